@@ -1,0 +1,1 @@
+"""CI orchestration for Bazel-built ML repositories. The command line is its only interface."""

@@ -1,0 +1,3 @@
+from tfci.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""The errors that tfci expects. Anything else is a bug, and shows a traceback."""
+
+from collections.abc import Iterable
+
+
+class TfciError(Exception):
+    """One message: where, what happened, and what to do next."""
+
+    exit_code = 1
+
+    def __init__(self, problem: str, cure: str = "", where: object = "") -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.cure = cure
+        self.where = str(where)
+
+    def __str__(self) -> str:
+        return describe(self.problem, self.cure, self.where)
+
+
+class UsageError(TfciError):
+    """Wrong usage, configuration or input."""
+
+    exit_code = 2
+
+
+class InfrastructureError(TfciError):
+    """The machine or a service failed; the code under test is not to blame."""
+
+    exit_code = 75
+
+
+def describe(problem: str, cure: str, where: object) -> str:
+    text = f"{where}: {problem}" if where else problem
+    return (f"{text}\n{cure}" if cure else text).replace("\n", "\n  ")
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, with a space after it, or nothing."""
+    import difflib
+
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f"Did you mean {nearest[0]}? " if nearest else ""

@@ -1,0 +1,1 @@
+"""Jobs: each turns a project and its settings into a plan."""

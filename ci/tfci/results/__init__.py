@@ -1,0 +1,1 @@
+"""Test cases, JUnit in and out, and the verdict."""

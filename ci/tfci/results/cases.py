@@ -1,0 +1,47 @@
+"""Test cases and their counts."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+Outcome = Literal["passed", "failure", "error", "skipped", "flaky"]
+
+
+class Case(msgspec.Struct, frozen=True, kw_only=True):
+    suite: str  # The Bazel target, where there is one.
+    classname: str = ""
+    name: str
+    outcome: Outcome
+    seconds: float | None = None
+    message: str = ""
+    detail: str = ""
+
+    @property
+    def red(self) -> bool:
+        return self.outcome in ("failure", "error")
+
+
+class Counts(msgspec.Struct, frozen=True):
+    """Each case is in exactly one of the last five, which add up to `tests`."""
+
+    tests: int = 0
+    passed: int = 0
+    failures: int = 0
+    errors: int = 0
+    skipped: int = 0
+    flaky: int = 0
+
+    @classmethod
+    def of(cls, cases: Iterable[Case]) -> "Counts":
+        outcomes = [case.outcome for case in cases]
+        kinds: tuple[Outcome, ...] = ("passed", "failure", "error", "skipped", "flaky")
+        return cls(len(outcomes), *map(outcomes.count, kinds))
+
+    def __add__(self, other: "Counts") -> "Counts":
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return Counts(*(a + b for a, b in pairs))
+
+    @property
+    def red(self) -> int:
+        return self.failures + self.errors

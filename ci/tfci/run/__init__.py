@@ -1,0 +1,1 @@
+"""Plans, and the one runner that executes them."""

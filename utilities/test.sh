@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Runs tfci's own tests. Arguments go to pytest: `-m "not bazel"` keeps to the quick ones.
+set -euo pipefail
+root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+dev=$("$root/utilities/bin/toolchain" dev)
+"$root/utilities/bin/toolchain" bazel >/dev/null
+cd "$root"
+PATH=$root/utilities/bin:$PATH exec "$dev/bin/python" -E -s -m pytest "$@"
