@@ -1,0 +1,106 @@
+"""Fixtures for every test: a clean environment, a project folder, and ways to call tfci."""
+
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from tests.support import REPOSITORY
+from tfci.cli import main
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def clean_environment():
+    """The caller's layers and git settings must not reach the projects under test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("TFCI", "GIT_", "GITHUB_", "KOKORO_")) and "SSL" not in name:
+                patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        for role in ("AUTHOR", "COMMITTER"):
+            patch.setenv(f"GIT_{role}_NAME", "test")
+            patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = REPOSITORY.parent / "shared"
+    if not (folder / "tensorflow-ci").is_dir():
+        pytest.skip("the reference material in ../shared is absent")
+    return folder
+
+
+@dataclass
+class Outcome:
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+@pytest.fixture
+def tfci(tmp_path, monkeypatch, capfd):
+    """Runs the command line in this process, in `tmp_path`."""
+
+    def call(*arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["tfci", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code or 0, *capfd.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file under `tmp_path`, dedented; one that starts with `#!` is executable."""
+
+    def write_file(name, content=""):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            content = textwrap.dedent(content).removeprefix("\n").encode()
+        path.write_bytes(content)
+        if content.startswith(b"#!"):
+            path.chmod(0o755)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def stand_in(write, monkeypatch):
+    """Puts a bash script on PATH under a program's name."""
+
+    def install(name, script):
+        path = write(f"stand-ins/{name}", f"#!/usr/bin/env bash\n{textwrap.dedent(script)}\n")
+        monkeypatch.setenv("PATH", str(path.parent), prepend=os.pathsep)
+
+    return install
+
+
+@pytest.fixture
+def tensorflow(shared, tmp_path) -> Path:
+    """Makes `tmp_path` a checkout with TensorFlow's layers and .bazelrc."""
+    checkout = shared / "tensorflow-ci/checkout"
+    for source in checkout.rglob("*"):
+        if source.is_file():
+            target = tmp_path / source.relative_to(checkout)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    subprocess.run(["git", "commit", "-q", "--allow-empty", "-m", "x"], cwd=tmp_path, check=True)
+    return tmp_path
