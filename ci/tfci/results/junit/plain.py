@@ -1,0 +1,54 @@
+"""Finds runs of plain passed cases in XML source, which is most of any large report.
+
+A parser costs several Python calls for each case. One regular expression, made for the order in
+which a producer writes its attributes, takes a whole run at once. It accepts only what the parser
+would read to the very same values; everything else is left to the parser.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import compress, count
+
+from tfci.results.junit.model import PLAIN_TIME, Passes
+from tfci.results.junit.text import MAX_VALUE
+
+_FIRST_TAG = re.compile(r'<testcase((?: [a-z_]{1,20}="[^"<]*"){3,12}) ?/?>')
+_NAME = re.compile(r' ([a-z_]+)="[^"]*"')
+_COLUMNS = ("classname", "name", "time")
+# Printable ASCII, less what needs escaping and the "#" that may begin a spelled-out colour code.
+_VALUE = rf"[ !$%'-;=?-~]{{0,{MAX_VALUE}}}"
+_VALUES = {
+    "classname": f"(?P<classname>{_VALUE})",
+    "name": f"(?P<name>{_VALUE})",
+    "time": f"(?P<time>{PLAIN_TIME})",
+    "status": "(?:run|passed)",
+    "result": "completed",
+}
+
+
+def split(source: str) -> Iterator[tuple[str, Passes | None]]:
+    """Cuts the source into pieces, each with its cases if it consists of plain passes alone."""
+    first = _FIRST_TAG.search(source)
+    pattern = _pattern(tuple(_NAME.findall(first[1]))) if first else None
+    if pattern is None:
+        yield source, None
+        return
+    parts = pattern.split(source)
+    gaps, matches = parts[0::5], parts[1::5]
+    classnames, names, times = (parts[pattern.groupindex[key] :: 5] for key in _COLUMNS)
+    start = 0
+    for stop in (*compress(count(), gaps[:-1]), len(matches)):
+        if stop > start:
+            run = slice(start, stop)
+            yield "".join(matches[run]), Passes(classnames[run], names[run], times[run])
+        yield gaps[stop], None
+        start = stop
+
+
+@lru_cache(maxsize=64)
+def _pattern(names: tuple[str, ...]) -> re.Pattern[str] | None:
+    if len(set(names)) < len(names) or not set(_COLUMNS) <= set(names):
+        return None
+    attributes = "".join(f' {name}="{_VALUES.get(name, _VALUE)}"' for name in names)
+    return re.compile(rf"(<testcase{attributes} ?(?:/>|>[ \t\r\n]*</testcase>)[ \t\r\n]*)")

@@ -1,0 +1,95 @@
+"""Making text fit for a report: no colour, no illegal character, no secret, a bounded length."""
+
+import re
+from collections.abc import Callable
+
+Redact = Callable[[str], str]
+
+MAX_TEXT = 65_536
+MAX_VALUE = 8_192
+_WINDOW = 1 << 21
+
+# XML cannot carry the two characters that delimit terminal sequences. These noncharacters take
+# their place on the way through the parser, so that a sequence can be removed whole afterwards.
+_STAND_INS = {0x1B: "\ufdd0", 0x07: "\ufdd1"}
+_ILLEGAL = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
+_ESCAPE = r"(?:\x1b|\ufdd0|#x1B)"  # The last is how pytest spells it.
+_SEQUENCE = re.compile(
+    rf"{_ESCAPE}(?:\[[0-?]*[@-~]|\([0-B]|\][^\x07\x1b\ufdd0\ufdd1\n]{{0,2048}}?"
+    rf"(?:\x07|\ufdd1|#x07|{_ESCAPE}\\))"
+)
+_ILLEGAL_CHARACTER = re.compile(f"[{_ILLEGAL}]")
+_LITTER = re.compile(rf"[{_ILLEGAL}\ufdd0\ufdd1]")
+_REFERENCE = re.compile(r"&#(?:([0-9]{1,10})|x([0-9a-fA-F]{1,10}));")
+
+
+def repair(xml: str) -> str:
+    """XML source without the characters that XML forbids, be they raw or references."""
+    if "&#" in xml:
+        xml = _REFERENCE.sub(_repair_reference, xml)
+    return _ILLEGAL_CHARACTER.sub(lambda match: _STAND_INS.get(ord(match[0]), ""), xml)
+
+
+def _repair_reference(match: re.Match[str]) -> str:
+    code = int(match[1]) if match[1] else int(match[2], 16)
+    legal = code <= 0x10FFFF and not _ILLEGAL_CHARACTER.match(chr(code))
+    return match[0] if legal else _STAND_INS.get(code, "")
+
+
+def strip_controls(text: str) -> str:
+    """Text without terminal sequences and without the characters that XML forbids."""
+    if text.isprintable() and "#x1B" not in text:
+        return text
+    return _LITTER.sub("", _SEQUENCE.sub("", text))
+
+
+def trim(text: str, limit: int = MAX_TEXT, already_cut: int = 0) -> str:
+    """The head and the tail, together within the limit, so that trimming again changes nothing."""
+    if len(text) <= limit:
+        return text
+    keep = limit // 2 - 32
+    cut = len(text) - 2 * keep + already_cut
+    return f"{text[:keep]}\n[... {cut} characters cut ...]\n{text[-keep:]}"
+
+
+def clean(text: str, redact: Redact | None, limit: int = MAX_VALUE, already_cut: int = 0) -> str:
+    text = strip_controls(text)
+    return trim(redact(text) if redact else text, limit, already_cut)
+
+
+class LongText:
+    """Collects a text of any length in bounded memory. Nothing is cut before it is redacted."""
+
+    __slots__ = ("_cut", "_parts", "_redact", "_size")
+
+    def __init__(self, redact: Redact | None) -> None:
+        self._redact = redact
+        self._parts: list[str] = []
+        self._size = self._cut = 0
+
+    def add(self, part: str) -> None:
+        self._parts.append(part)
+        self._size += len(part)
+        if self._size > _WINDOW:
+            self._drop_middle()
+
+    def new_paragraph(self) -> None:
+        if any(part.strip() for part in self._parts):
+            self.add("\n")
+        else:
+            self._parts.clear()
+
+    def _drop_middle(self) -> None:
+        # The raw end stays, since it may hold the first half of a sequence or of a secret.
+        text = "".join(self._parts)
+        end = text[-2 * MAX_TEXT :]
+        text = clean(text[: -len(end)], self._redact, len(text))
+        if len(text) > 4 * MAX_TEXT:
+            self._cut += len(text) - 4 * MAX_TEXT
+            text = text[: 2 * MAX_TEXT] + text[-2 * MAX_TEXT :]
+        self._parts = [text, end]
+        self._size = 0
+
+    def finish(self) -> str:
+        text = clean("".join(self._parts), self._redact, MAX_TEXT, self._cut)
+        return "" if text.isspace() else text

@@ -1,0 +1,131 @@
+"""Spells suites and cases as XML that junit-10.xsd accepts."""
+
+import re
+from collections.abc import Iterator
+from functools import reduce
+from operator import add
+from typing import IO
+
+from tfci.results.cases import Counts
+from tfci.results.junit.model import Passes, Record, Result, Suite
+
+FOOTER = b"</testsuites>\n"
+_IN_MEMORY = 1 << 20
+_SPECIAL = re.compile(r'[&<>"\t\n\r]')
+
+
+def header(counts: Counts, seconds: float) -> bytes:
+    """Always of one length, so that the final totals can be written over the first."""
+    root = f'<testsuites {_totals(counts)} time="{seconds:.3f}"'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{root:120}>\n'.encode()
+
+
+class SuiteDraft:
+    """A suite's cases, kept aside until its counts are known; on disk once they are many."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._tally = dict.fromkeys(("passed", "failure", "error", "skipped", "flaky"), 0)
+        self._parts: list[str] = []
+        self._size = 0
+        self._spill: IO[str] | None = None
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(sum(self._tally.values()), *self._tally.values())
+
+    def add(self, found: Record | Passes) -> None:
+        if isinstance(found, Passes):
+            rows = zip(found.classnames, found.names, found.times, strict=True)
+            xml = "".join(
+                [f'<testcase classname="{c}" name="{n}" time="{t}"/>\n' for c, n, t in rows]
+            )
+            self._tally["passed"] += len(found.names)
+            # sum() rounds differently from one addition at a time, which a second merge may use.
+            self.seconds = reduce(add, map(float, found.times), self.seconds)
+        else:
+            xml = _case(found)
+            self._tally[found.outcome] += 1
+            self.seconds += float(found.time or 0)
+        self._parts.append(xml)
+        self._size += len(xml)
+        if self._size > _IN_MEMORY:
+            self._move_to_disk()
+
+    def chunks(self, suite: Suite) -> Iterator[str]:
+        """The whole element. Output comes first, so that a reader has it when a case fails."""
+        counts = self.counts
+        attributes = "".join(f' {key}="{_value(text)}"' for key, text in suite.attributes.items())
+        properties = "".join(
+            f'<property name="{_value(name)}" value="{_value(value)}"/>\n'
+            for name, value in suite.properties
+        )
+        yield (
+            f'<testsuite name="{_value(suite.name)}" {_totals(counts)} skipped="{counts.skipped}"'
+            f' time="{self.seconds:.3f}"{attributes}>\n'
+            + (properties and f"<properties>\n{properties}</properties>\n")
+            + _output(suite.output)
+        )
+        if self._spill:
+            self._spill.seek(0)
+            while chunk := self._spill.read(_IN_MEMORY):
+                yield chunk
+        yield "".join(self._parts) + "</testsuite>\n"
+
+    def close(self) -> None:
+        if self._spill:
+            self._spill.close()
+
+    def _move_to_disk(self) -> None:
+        import tempfile
+
+        if self._spill is None:
+            self._spill = tempfile.TemporaryFile("w+", encoding="utf-8", newline="")  # noqa: SIM115
+        self._spill.write("".join(self._parts))
+        self._parts.clear()
+        self._size = 0
+
+
+def _totals(counts: Counts) -> str:
+    return f'tests="{counts.tests}" failures="{counts.failures}" errors="{counts.errors}"'
+
+
+def _case(case: Record) -> str:
+    time = f' time="{case.time}"' if case.time else ""
+    start = f'<testcase classname="{_value(case.classname)}" name="{_value(case.name)}"{time}'
+    body = _result(case.result) if case.result else ""
+    for retry in case.retries:
+        body += _retry(retry, "rerun" if case.result else "flaky")
+    if case.output:
+        body += _output(case.output)
+    return f"{start}>\n{body}</testcase>\n" if body else f"{start}/>\n"
+
+
+def _result(result: Result) -> str:
+    type_ = f' type="{_value(result.type)}"' if result.type else ""
+    return f"<{result.kind}{type_}{_message(result)}>{_text(result.detail)}</{result.kind}>\n"
+
+
+def _retry(result: Result, prefix: str) -> str:
+    tag = prefix + result.kind.title()
+    trace = f"<stackTrace>{_text(result.detail)}</stackTrace>" if result.detail else ""
+    return f'<{tag} type="{_value(result.type)}"{_message(result)}>{trace}</{tag}>\n'
+
+
+def _message(result: Result) -> str:
+    return f' message="{_value(result.message)}"' if result.message else ""
+
+
+def _output(output: dict[str, str]) -> str:
+    return "".join(f"<{tag}>{_text(text)}</{tag}>\n" for tag, text in output.items())
+
+
+def _text(text: str) -> str:
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return text.replace("\r", "&#13;")
+
+
+def _value(text: str) -> str:
+    if not _SPECIAL.search(text):
+        return text
+    return _text(text).replace('"', "&quot;").replace("\n", "&#10;").replace("\t", "&#9;")
