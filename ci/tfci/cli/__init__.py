@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from tfci.cli.junit import junit
 from tfci.errors import TfciError
 
 
@@ -26,6 +27,9 @@ def tfci(directory: Path | None) -> None:
         import os
 
         os.chdir(directory)
+
+
+tfci.add_command(junit)
 
 
 def main() -> None:

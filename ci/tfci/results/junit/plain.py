@@ -16,12 +16,13 @@ from tfci.results.junit.text import MAX_VALUE
 _FIRST_TAG = re.compile(r'<testcase((?: [a-z_]{1,20}="[^"<]*"){3,12}) ?/?>')
 _NAME = re.compile(r' ([a-z_]+)="[^"]*"')
 _COLUMNS = ("classname", "name", "time")
+_PARAMETERS = ("value_param", "type_param")
 # Printable ASCII, less what needs escaping and the "#" that may begin a spelled-out colour code.
 _VALUE = rf"[ !$%'-;=?-~]{{0,{MAX_VALUE}}}"
 _VALUES = {
     "classname": f"(?P<classname>{_VALUE})",
     "name": f"(?P<name>{_VALUE})",
-    "time": f"(?P<time>{PLAIN_TIME})",
+    "time": PLAIN_TIME,
     "status": "(?:run|passed)",
     "result": "completed",
 }
@@ -50,5 +51,8 @@ def split(source: str) -> Iterator[tuple[str, Passes | None]]:
 def _pattern(names: tuple[str, ...]) -> re.Pattern[str] | None:
     if len(set(names)) < len(names) or not set(_COLUMNS) <= set(names):
         return None
-    attributes = "".join(f' {name}="{_VALUES.get(name, _VALUE)}"' for name in names)
+    parts = {name: f' {name}="{_VALUES.get(name, _VALUE)}"' for name in names}
+    if "result" in names:  # Some of googletest's cases have parameters, and some do not.
+        parts["name"] += "".join(f'(?: {key}="{_VALUE}")?' for key in _PARAMETERS)
+    attributes = "".join(part for name, part in parts.items() if name not in _PARAMETERS)
     return re.compile(rf"(<testcase{attributes} ?(?:/>|>[ \t\r\n]*</testcase>)[ \t\r\n]*)")
