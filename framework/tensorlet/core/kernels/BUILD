@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tools:cc.bzl", "tl_cc_library")
+
+package(default_visibility = ["//tensorlet:__subpackages__"])
+
+tl_cc_library(
+    name = "builtin_ops",
+    srcs = ["builtin_ops.cc"],
+    hdrs = ["builtin_ops.h"],
+    deps = [
+        "//tensorlet/core/kernels/array",
+        "//tensorlet/core/kernels/elementwise:binary",
+        "//tensorlet/core/kernels/elementwise:unary",
+        "//tensorlet/core/kernels/matmul",
+        "//tensorlet/core/kernels/reduction",
+        "//tensorlet/core/registry",
+        "//tensorlet/core/status",
+    ],
+)
