@@ -34,6 +34,13 @@ def clean_environment():
         yield
 
 
+@pytest.fixture(autouse=True)
+def scratch_cache(request, tmp_path_factory, monkeypatch):
+    """Only the tests that need the installed toolchains see the user's cache folder."""
+    if not request.node.get_closest_marker("bazel"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = REPOSITORY.parent / "shared"

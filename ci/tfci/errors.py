@@ -12,7 +12,7 @@ class TfciError(Exception):
         super().__init__(problem)
         self.problem = problem
         self.cure = cure
-        self.where = str(where)
+        self.where = where
 
     def __str__(self) -> str:
         return describe(self.problem, self.cure, self.where)
@@ -31,7 +31,7 @@ class InfrastructureError(TfciError):
 
 
 def describe(problem: str, cure: str, where: object) -> str:
-    text = f"{where}: {problem}" if where else problem
+    text = f"{where}: {problem}" if str(where) else problem
     return (f"{text}\n{cure}" if cure else text).replace("\n", "\n  ")
 
 

@@ -1,0 +1,52 @@
+"""Judges evaluated variables: undeclared, overridden too late, of the wrong type."""
+
+from collections.abc import Iterator
+
+from tfci.config.places import Finding, Place
+from tfci.config.project import Project
+from tfci.config.settings import CALLER, NO_LAYER, SET, Settings
+from tfci.config.variables import kind_of, wrong_type
+from tfci.errors import did_you_mean
+
+
+def undeclared(project: Project, settings: Settings) -> Iterator[Finding]:
+    uses = [(a.name, a.place) for a in settings.assignments if a.layer != NO_LAYER]
+    uses += [(read.name, read.place) for read in settings.reads if read.layer != NO_LAYER]
+    uses += [(a.name, a.place) for a in settings.assignments if a.place in (SET, CALLER)]
+    for name, place in dict.fromkeys(uses):
+        if name not in settings.declared:
+            yield undeclared_use(project, settings, name, place)
+
+
+def undeclared_use(project: Project, settings: Settings, name: str, place: Place) -> Finding:
+    defaults = project.place(project.defaults_file)
+    return Finding(
+        f"{name} has no explicit default.",
+        f"{did_you_mean(name, settings.declared)}If it is new, declare it in {defaults}.",
+        place,
+        error=project.config.envs.undeclared == "error" and place != CALLER,
+    )
+
+
+def late_overrides(settings: Settings) -> Iterator[Finding]:
+    """The caller's value wins only after the layers, which may have used another by then."""
+    late = {a.name for a in settings.assignments if a.place == CALLER}
+    unreported = {name for name in late if settings.origin(name) == CALLER}
+    for read in settings.reads:
+        if read.name in unreported and read.value != settings.values[read.name]:
+            derived = [name for name in read.feeds if name not in late]
+            if derived or not read.feeds:
+                unreported.discard(read.name)
+                yield Finding(
+                    f"{read.name} was '{read.value}' when this line "
+                    f"{'set ' + derived[0] if derived else 'read it'}; "
+                    f"the caller's '{settings.values[read.name]}' applies only after the layers.",
+                    f"Pass --set {read.name}=... to hold it through all of them.",
+                    read.place,
+                )
+
+
+def wrong_types(settings: Settings) -> Iterator[Finding]:
+    for name, value in settings.values.items():
+        if not kind_of(name).accepts(value):
+            yield wrong_type(name, value, settings.origin(name))

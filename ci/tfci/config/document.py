@@ -1,0 +1,168 @@
+"""Reads YAML into the types of `schema`, keeping each value's line.
+
+The schema, not YAML, decides what a scalar is, so `3.10` and `no` stay the text that was written.
+"""
+
+import types
+import typing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from tfci.config.places import Located, Place
+from tfci.errors import UsageError, did_you_mean
+
+MOST_BYTES = 1_000_000
+MOST_VALUES = 100_000
+
+_T = TypeVar("_T")
+_NULL = "tag:yaml.org,2002:null"
+_MERGE = "tag:yaml.org,2002:merge"
+
+
+def parse(path: Path, label: str) -> yaml.Node:
+    """The file's one document. `label` names the file in places."""
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise UsageError(f"it is over {MOST_BYTES:,} bytes.", "Move scripts out of it.", label)
+        loader = yaml.SafeLoader(path.read_bytes())
+        loader.name = label
+        return loader.get_single_node() or yaml.MappingNode("", [])
+    except yaml.MarkedYAMLError as error:
+        # An open quote or bracket is met at the end of the file; the context is where it began.
+        at_end = "end of stream" in str(error.problem) or "stream end" in str(error.problem)
+        mark = (at_end and error.context_mark) or error.problem_mark
+        raise UsageError(
+            f"not valid YAML: {', '.join(filter(None, [error.context, error.problem]))}.",
+            "Indent with spaces, and quote a value that has ': ' or ' #' or begins with a symbol.",
+            Place(label, mark.line + 1 if mark else 0),
+        ) from None
+    except yaml.reader.ReaderError as error:
+        line = path.read_bytes().count(b"\n", 0, error.position) + 1
+        raise UsageError(
+            f"not text: {error.reason}.", "Save it as UTF-8.", Place(label, line)
+        ) from None
+    except RecursionError:
+        raise UsageError("it is nested too deeply.", "Keep under 100 levels.", label) from None
+    except OSError as error:
+        raise UsageError(f"{error.strerror}.", "Make it a readable file.", label) from None
+
+
+def laid_over(base: yaml.Node, top: yaml.Node) -> yaml.Node:
+    """Mappings merge key by key; any other value replaces the one under it."""
+    if not (isinstance(base, yaml.MappingNode) and isinstance(top, yaml.MappingNode)):
+        return base if top.tag == _NULL else top
+    merged = _entries(base)
+    for name, (key, value) in _entries(top).items():
+        merged[name] = (key, laid_over(merged[name][1], value) if name in merged else value)
+    return yaml.MappingNode("", list(merged.values()), top.start_mark, top.end_mark)
+
+
+def convert(node: yaml.Node, kind: type[_T]) -> _T:
+    return typing.cast(_T, _Converter().value(node, kind, "the file"))
+
+
+def _place(node: yaml.Node) -> Place:
+    return Place(node.start_mark.name, node.start_mark.line + 1)
+
+
+def _entries(node: yaml.MappingNode) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise UsageError("a key must be text.", "Quote it.", _place(key))
+        if key.value in own:
+            problem = f"{key.value} is already given on line {_place(own[key.value][0]).line}."
+            raise UsageError(problem, "Keep one of the two.", _place(key))
+        own[key.value] = (key, value)
+    return own
+
+
+class _Converter:
+    def __init__(self) -> None:
+        self.budget = MOST_VALUES
+
+    def spend(self, node: yaml.Node) -> None:
+        self.budget -= 1
+        if self.budget < 0:
+            problem = f"its aliases expand to over {MOST_VALUES:,} values."
+            raise UsageError(problem, "Use fewer aliases.", _place(node))
+
+    def value(self, node: yaml.Node, kind: Any, name: str) -> Any:
+        self.spend(node)
+        bare = kind.__origin__ if typing.get_origin(kind) is typing.Annotated else kind
+        origin, arguments = typing.get_origin(bare), typing.get_args(bare)
+        if origin is list:  # One value stands for a list of one.
+            items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+            return [self.value(item, arguments[0], name) for item in items]
+        if origin is dict:
+            return {
+                self.scalar(key, arguments[0], name): self.value(value, arguments[1], text)
+                for text, (key, value) in self.mapping(node, name).items()
+            }
+        if isinstance(bare, type) and issubclass(bare, msgspec.Struct):
+            return self.struct(node, bare, name)
+        if origin in (typing.Union, types.UnionType):
+            return self.value(node, arguments[0], name)
+        return self.scalar(node, kind, name)
+
+    def struct(self, node: yaml.Node, kind: type[msgspec.Struct], name: str) -> msgspec.Struct:
+        fields = {
+            field: annotation
+            for base in reversed(kind.__mro__)
+            for field, annotation in getattr(base, "__annotations__", {}).items()
+        }
+        values = {}
+        for text, (key, value) in self.mapping(node, name).items():
+            if text not in fields:
+                cure = f"{did_you_mean(text, fields)}The keys here are: {', '.join(fields)}."
+                raise UsageError(f"unknown key {text}.", cure, _place(key))
+            if value.tag != _NULL:
+                values[text] = self.value(value, fields[text], text)
+        return kind(**values)
+
+    def mapping(
+        self, node: yaml.Node, name: str, depth: int = 0
+    ) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+        self.spend(node)
+        if node.tag == _NULL:
+            return {}
+        if not isinstance(node, yaml.MappingNode) or depth > 100:
+            raise UsageError(
+                f"{name} must be a mapping.", "Write `key: value` lines.", _place(node)
+            )
+        entries = _entries(node)
+        if "<<" in entries and entries["<<"][0].tag == _MERGE:
+            merged = entries.pop("<<")[1]
+            for source in merged.value if isinstance(merged, yaml.SequenceNode) else [merged]:
+                entries = self.mapping(source, name, depth + 1) | entries
+        return entries
+
+    def scalar(self, node: yaml.Node, kind: Any, name: str) -> Any:
+        if not isinstance(node, yaml.ScalarNode) or "\0" in node.value:
+            cure = "Write one value, in quotes if it has ': ' or begins with [ or {."
+            raise UsageError(f"{name} must be plain text or a number.", cure, _place(node))
+        text = node.value
+        if node.tag == "tag:yaml.org,2002:bool" and bool in typing.get_args(kind):
+            text = str(yaml.SafeLoader.bool_values.get(text.lower(), text))
+        try:
+            value = msgspec.convert(text, kind, strict=False)
+        except msgspec.ValidationError as error:
+            raise UsageError(
+                f"{name} cannot be {node.value!r}: {error}.", _cure(kind), _place(node)
+            ) from None
+        if isinstance(value, str):
+            value = Located(value)
+            # The text of a `|` or `>` block begins on the next line.
+            value.place = _place(node)._replace(line=_place(node).line + (node.style in ("|", ">")))
+        return value
+
+
+def _cure(kind: Any) -> str:
+    bare = kind.__origin__ if typing.get_origin(kind) is typing.Annotated else kind
+    if typing.get_origin(bare) is typing.Literal:
+        return f"Use {' or '.join(map(str, typing.get_args(bare)))}."
+    cures = {bool: "Use true or false.", str: "Use letters, digits and underscores."}
+    return cures.get(bare, "Use a plain number above 0.")

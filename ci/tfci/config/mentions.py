@@ -1,0 +1,61 @@
+"""Which variables a piece of bash reads and assigns, judged from its text alone."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+_INERT = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<!\S)#[^\n]*""", re.DOTALL)
+_READ = re.compile(r"(?<!\\)\$(?:\{[#!]?(\w+)(?![\w*@])(:?[-=+])?|(\w+))")
+_ASSIGNMENTS = re.compile(
+    r"(?:^|[;&|(){]|\b(?:then|else|do)\b)[ \t]*"
+    r"(?:(?:export|declare|readonly|local|typeset)[ \t]+(?:-\w+[ \t]+)*)?"
+    r"((?:\w+\+?=[^\s;&|]*[ \t]*)+)",
+    re.MULTILINE,
+)
+_TARGET = re.compile(r"(?<!\S)(\w+)(\+?)=")
+
+
+class Mention(NamedTuple):
+    name: str
+    line: int  # From 1, within the text.
+    assigns: bool
+    optional: bool = False  # A read with a fallback, such as `${NAME:-default}`.
+
+
+def mentions(text: str, prefixes: tuple[str, ...]) -> list[Mention]:
+    if not any(prefix in text for prefix in prefixes):
+        return []
+    return [mention for mention in _mentions(text) if mention.name.startswith(prefixes)]
+
+
+def read_script(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+
+
+def opening_comment(path: Path) -> str:
+    """A layer's description: its first line, if that is a comment and no licence."""
+    found = re.match(r"(?:#!.*\n)?# (?!Copyright|SPDX|shellcheck)(.*)", read_script(path))
+    return found[1].strip() if found else ""
+
+
+def without_comments(text: str) -> str:
+    return _INERT.sub(lambda match: "" if match[0][0] == "#" else match[0], text)
+
+
+def _mentions(text: str) -> Iterator[Mention]:
+    code = without_comments(text)
+    for match in _READ.finditer(code):
+        name, line = match[1] or match[3], code.count("\n", 0, match.start()) + 1
+        yield Mention(name, line, assigns=False, optional=bool(match[2]))
+        if match[2] in ("=", ":="):
+            yield Mention(name, line, assigns=True)
+
+    # Quoted text becomes a filler of the same length, so that offsets still give lines.
+    bare = _INERT.sub(lambda match: "_" * len(match[0]), code)
+    for match in _ASSIGNMENTS.finditer(bare):
+        line = code.count("\n", 0, match.start(1)) + 1
+        for name, appends in _TARGET.findall(match[1]):
+            if appends:
+                yield Mention(name, line, assigns=False)
+            yield Mention(name, line, assigns=True)

@@ -1,0 +1,98 @@
+"""Judges a list of layers: their order, their conflicts, and what they need."""
+
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tfci.config.mentions import mentions, read_script
+from tfci.config.places import Finding, place_of
+from tfci.config.project import Project
+from tfci.config.schema import Rule
+from tfci.config.settings import NO_LAYER, SET, Settings
+from tfci.config.words import expand
+from tfci.errors import UsageError
+from tfci.tools import bazelrc
+
+
+def faults(project: Project, settings: Settings) -> list[Finding]:
+    """One finding for each pair of layers at odds."""
+    found: dict[frozenset[int], Finding] = {}
+    for pair, finding in [*_read_too_early(settings), *_broken_rules(project, settings)]:
+        found.setdefault(frozenset(pair), finding)
+    return list(found.values())
+
+
+def missing_configs(project: Project, settings: Settings) -> Iterator[Finding]:
+    for _, layer, rule in _applicable(project, settings):
+        if rule.needs_config:
+            try:
+                config = expand(rule.needs_config, lambda name: settings.values.get(name, ""))
+            except ValueError as error:
+                raise UsageError(f"{error}.", "Use those.", place_of(rule.needs_config)) from None
+            startup = settings.words("TFCI_BAZEL_BAZELRC_ARGS")
+            if config not in bazelrc.defined_configs(project.workspace, startup):
+                yield Finding(
+                    f"the layer {layer} needs the config {config}, which .bazelrc does not define.",
+                    f"Put a platform layer that has one before {layer}, or leave {layer} out.",
+                    place_of(rule.needs_config),
+                    error=True,
+                )
+
+
+def _matches(layer: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(Path(layer).name, pattern) for pattern in globs)
+
+
+def _applicable(project: Project, settings: Settings) -> Iterator[tuple[int, str, Rule]]:
+    for position, layer in enumerate(settings.layers):
+        for rule in project.config.envs.rules:
+            if _matches(layer, rule.layers):
+                yield position, layer, rule
+
+
+def _read_too_early(settings: Settings) -> Iterator[tuple[tuple[int, int], Finding]]:
+    """A layer built on a default that a later layer replaces, so it used the wrong value."""
+    for read in settings.reads:
+        if read.layer == NO_LAYER or (read.optional and read.name in read.feeds):
+            continue
+        history = settings.history(read.name)
+        fresh = [a for a in history if a.layer != NO_LAYER and not a.appends]
+        if not fresh or fresh[0].layer <= read.layer or any(a.place == SET for a in history):
+            continue
+        if fresh[0].value not in ("", read.value):
+            early, late = settings.layers[read.layer], settings.layers[fresh[0].layer]
+            problem = f"{early} uses {read.name} before {late} sets it ({fresh[0].place})."
+            finding = Finding(problem, f"Put {late} before {early}.", read.place, error=True)
+            yield (read.layer, fresh[0].layer), finding
+
+
+def _broken_rules(
+    project: Project, settings: Settings
+) -> Iterator[tuple[tuple[int, int], Finding]]:
+    for position, layer, rule in _applicable(project, settings):
+        where = place_of(rule.layers[0])
+        for at, other in enumerate(settings.layers):
+            if Path(other).name == Path(layer).name:
+                continue
+            if _matches(other, rule.conflicts):
+                problem, cure = f"the layers {layer} and {other} conflict.", "Use one of them."
+                yield (position, at), Finding(problem, cure, where, error=True)
+            elif at > position and _matches(other, rule.after):
+                problem, cure = f"{layer} must follow {other}.", f"Put {other} before {layer}."
+                yield (position, at), Finding(problem, cure, where, error=True)
+        for name in rule.needs:
+            setters = [a for a in settings.history(name) if a.value]
+            if not any(a.layer < position for a in setters):
+                at = setters[0].layer if setters else NO_LAYER
+                choices = [settings.layers[at]] if setters else _layers_that_set(project, name)
+                problem = f"{layer} needs {name}, which no earlier layer sets."
+                cure = f"Put {' or '.join(choices) or 'one that does'} before {layer}."
+                yield (position, at), Finding(problem, cure, where, error=True)
+
+
+def _layers_that_set(project: Project, name: str) -> list[str]:
+    return [
+        layer
+        for layer, path in project.layers().items()
+        if any(m.assigns and m.name == name for m in mentions(read_script(path), project.prefixes))
+    ]

@@ -1,0 +1,81 @@
+"""Finds the checkout and its configuration."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from tfci.config import document
+from tfci.config.places import Place, place_of
+from tfci.config.schema import Config
+from tfci.errors import UsageError, did_you_mean
+
+CONFIG_NAME = "tfci.yaml"
+_TENSORFLOW_MARKER = "ci/official/envs/ci_default"
+
+
+class Project(NamedTuple):
+    root: Path
+    config: Config
+    config_files: dict[str, Path]  # By the name that places give them.
+
+    @property
+    def workspace(self) -> Path:
+        return self.root / self.config.workspace
+
+    @property
+    def envs_dir(self) -> Path:
+        return self.root / self.config.envs.dir
+
+    @property
+    def defaults_file(self) -> Path:
+        return self.envs_dir / self.config.envs.defaults
+
+    @property
+    def prefixes(self) -> tuple[str, ...]:
+        """tfci's own variables keep their prefix in a project that has another."""
+        return tuple(dict.fromkeys(["TFCI_", str(self.config.envs.prefix)]))
+
+    def place(self, path: Path | str, line: int = 0) -> Place:
+        return Place.under(self.root, path, line)
+
+    def layers(self) -> dict[str, Path]:
+        return {
+            path.name: path
+            for path in sorted(self.envs_dir.glob("[!.]*"))
+            if path.is_file()
+            and path != self.defaults_file
+            and not path.name.endswith((".md", "~"))
+        }
+
+    def layer_file(self, name: str, where: Place) -> Path:
+        path = Path(f"{self.envs_dir}/{name}")
+        if not path.is_file():
+            nearest = did_you_mean(Path(name).name, self.layers())
+            problem = f"there is no layer {name}: {self.place(path)} is not a file."
+            raise UsageError(problem, f"{nearest}`tfci list` shows the layers.", where)
+        return path
+
+
+def find_project(start: Path) -> Project:
+    """The nearest folder with a `tfci.yaml`, TensorFlow's layers or a `.git`; else `start`."""
+    markers = (CONFIG_NAME, _TENSORFLOW_MARKER, ".git")
+    folders = (start, *start.parents)
+    root = next((f for f in folders if any((f / marker).exists() for marker in markers)), start)
+
+    files: dict[str, Path] = {}
+    config, own = Config(), None
+    if (root / CONFIG_NAME).exists():
+        files[CONFIG_NAME] = root / CONFIG_NAME
+        own = document.parse(root / CONFIG_NAME, CONFIG_NAME)
+        config = document.convert(own, Config)
+    if config.extends or (own is None and (root / _TENSORFLOW_MARKER).exists()):
+        label = "<preset>/tensorflow.yaml"
+        files[label] = Path(__file__).with_name("tensorflow.yaml")
+        preset = document.parse(files[label], label)
+        config = document.convert(document.laid_over(preset, own) if own else preset, Config)
+
+    project = Project(root, config, files)
+    if not project.workspace.is_dir():
+        problem = f"the workspace {config.workspace} is not a folder."
+        cure = "Name the Bazel root, relative to this file."
+        raise UsageError(problem, cure, place_of(config.workspace))
+    return project

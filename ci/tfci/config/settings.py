@@ -1,0 +1,94 @@
+"""The settings of one run, with the story of how each came to be."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from tfci.config.places import Finding, Place
+from tfci.config.schema import Conditional
+from tfci.config.variables import DECLARED, wrong_type
+from tfci.config.words import split_words
+from tfci.secrets import Secrets
+
+BUILT_IN = Place("tfci's default")
+COMPUTED = Place("computed by tfci")
+CALLER = Place("the caller's environment")
+SET = Place("--set")
+
+# The position, in `Settings.layers`, of whatever is not a layer.
+NO_LAYER = -1
+
+
+class Assignment(NamedTuple):
+    name: str
+    value: str
+    place: Place
+    layer: int = NO_LAYER
+    appends: bool = False  # It reads the variable that it assigns.
+
+
+class Read(NamedTuple):
+    name: str
+    value: str
+    place: Place
+    layer: int
+    feeds: tuple[str, ...]  # What the same command assigns.
+    optional: bool
+
+
+class Settings(NamedTuple):
+    root: Path
+    layers: tuple[str, ...]
+    values: Mapping[str, str]
+    declared: frozenset[str]
+    assignments: tuple[Assignment, ...]  # In rising precedence: the last of a name wins.
+    reads: tuple[Read, ...]
+    inherited: Mapping[str, str]  # The caller's environment.
+    exported: Mapping[str, str]  # The same, as the layers left it.
+    layer_output: str
+    findings: tuple[Finding, ...] = ()  # Those marked as errors stop `run` and `env lint`.
+
+    def on(self, name: str) -> bool:
+        return self.values[name] == "1"
+
+    def words(self, name: str) -> list[str]:
+        try:
+            return split_words(self.values[name])
+        except ValueError:
+            raise wrong_type(name, self.values[name], self.origin(name)).exception() from None
+
+    def allow(self, subject: Conditional) -> bool:
+        return all(
+            self.values.get(name) in allowed for name, allowed in subject.when.items()
+        ) and not any(self.values.get(name) in refused for name, refused in subject.unless.items())
+
+    def history(self, name: str) -> list[Assignment]:
+        return [assignment for assignment in self.assignments if assignment.name == name]
+
+    def origin(self, name: str) -> Place:
+        return self.history(name)[-1].place
+
+    def secrets(self, texts: Iterable[str] = ()) -> Secrets:
+        """Every secret that a setting ever held, since `env explain` shows them all."""
+        held = [(assignment.name, assignment.value) for assignment in self.assignments]
+        return Secrets.among([*self.inherited.items(), *self.exported.items(), *held], texts)
+
+    def listing(self, names: Iterable[str] | None = None) -> list[str]:
+        """Masked assignments that bash could read, each with its origin."""
+        mask = self.secrets().mask
+        return [
+            f"{name}={shlex.quote(mask(self.values[name]))}  # {self.origin(name)}"
+            for name in (self.values if names is None else names)
+            if name in self.values
+        ]
+
+    @property
+    def output_dir(self) -> Path:
+        name = "TFCI_OUTPUT_DIR"
+        return (self.root / (self.values[name] or DECLARED[name].default)).resolve()
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """What a step sees."""
+        return {**self.exported, **self.values, "TFCI_OUTPUT_DIR": str(self.output_dir)}

@@ -1,0 +1,40 @@
+# The preset for a checkout with TensorFlow's ci/official.
+envs:
+  dir: ci/official/envs
+  undeclared: warn
+  inert_commands: [powershell, netsh]
+  optional_configs: [linux_tpu_*]
+  rules:
+    - layers: py3*
+      conflicts: py3*
+    - layers: [linux_*, macos_*, windows_*]
+      needs: TFCI_PYTHON_VERSION
+    - layers: [no_docker, numpy1]
+      after: [linux_*, windows_*]
+    - layers: no_upload
+      after: "*_upload"
+    - layers: nightly_upload
+      conflicts: versions_upload
+    - layers: rbe
+      needs_config: rbe_$TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX
+      conflicts: [disk_cache, public_cache*]
+
+docker:
+  unless: {TFCI_GITHUB_ACTIONS: "true"}
+
+pycpp:
+  before:
+    - name: NumPy 1 lock files
+      overlay: ci/official/requirements_updater/numpy1_requirements/*.txt
+      when: {TFCI_WHL_NUMPY_VERSION: 1}
+  args:
+    - add: --profile "$TFCI_OUTPUT_DIR/profile.json.gz"
+    - add: --config=hermetic_cuda_umd
+      when: {TFCI_BAZEL_HERMETIC_CUDA_UMD_ENABLE: 1}
+    # Checkouts from before this variable always pass the flag.
+    - add: --@local_config_cuda//cuda:override_include_cuda_libs=true
+      unless: {TFCI_BAZEL_HERMETIC_CUDA_UMD_ENABLE: ["", 0]}
+  after:
+    - name: analyze profile
+      bazel: analyze-profile "$TFCI_OUTPUT_DIR/profile.json.gz"
+      always: true

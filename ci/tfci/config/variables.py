@@ -1,0 +1,98 @@
+"""The variables that tfci itself reads, each declared once. The reference page comes from here."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tfci.config.places import Finding, Place
+from tfci.config.words import split_words
+
+
+class Kind(NamedTuple):
+    name: str
+    accepts: Callable[[str], object]
+    cure: str
+
+
+def _splits(value: str) -> bool:
+    try:
+        split_words(value)
+    except ValueError:
+        return False
+    return True
+
+
+_NUMBER = r"\d{1,7}(\.\d+)?"
+
+TEXT = Kind("text", lambda value: True, "")
+PATH = Kind("path", lambda value: "\n" not in value, "Use one path.")
+SWITCH = Kind("switch", ("", "0", "1").__contains__, "Use 1 for on, and 0 or nothing for off.")
+WORD = Kind("word", re.compile(r"\S*").fullmatch, "Use one word, with no spaces.")
+WORDS = Kind("words", _splits, "Close the quote, or put it inside the other kind.")
+SECONDS = Kind("seconds", re.compile(_NUMBER).fullmatch, "Use a plain number, such as 30.")
+
+
+class Variable(NamedTuple):
+    name: str
+    default: str
+    kind: Kind
+    read_by: str
+    help: str
+
+
+_VARIABLES = (
+    Variable(
+        "TFCI_BAZEL_BAZELRC_ARGS",
+        "",
+        WORDS,
+        "every Bazel step",
+        "Startup options, which go before the verb.",
+    ),
+    Variable("TFCI_BAZEL_COMMON_ARGS", "", WORDS, "pycpp", "Options that go after the verb."),
+    Variable(
+        "TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX",
+        "",
+        WORD,
+        "pycpp",
+        "The config `PREFIX_pycpp_test` of `.bazelrc` lists the targets. Empty means `//...`.",
+    ),
+    Variable("TFCI_DOCKER_ENABLE", "0", SWITCH, "every job", "Run the steps in a container."),
+    Variable(
+        "TFCI_GIT_DIR",
+        "",
+        PATH,
+        "every job",
+        "The checkout's root. tfci computes it, and nothing overrides it.",
+    ),
+    Variable(
+        "TFCI_OUTPUT_DIR",
+        "build_output",
+        PATH,
+        "every job",
+        "Where the reports go, from the checkout's root. Steps see it as an absolute path.",
+    ),
+    Variable("TFCI_PYCPP_SWAP_TO_BUILD_ENABLE", "0", SWITCH, "pycpp", "Build, and do not test."),
+    Variable(
+        "TFCI_STOP_GRACE",
+        "10",
+        SECONDS,
+        "every job",
+        "How long a step has to end by itself after a signal or its deadline.",
+    ),
+)
+DECLARED = {variable.name: variable for variable in _VARIABLES}
+
+
+def kind_of(name: str) -> Kind:
+    """A project's own variable is a switch if its name ends in `_ENABLE`, and otherwise text."""
+    if name in DECLARED:
+        return DECLARED[name].kind
+    return SWITCH if name.endswith("_ENABLE") else TEXT
+
+
+def wrong_type(name: str, value: str, place: Place) -> Finding:
+    """It stops a run only if tfci itself must read the value."""
+    kind = kind_of(name)
+    shown = "has an open quote" if kind is WORDS else f"is '{value}'"  # A list may hold a secret.
+    problem = f"{name} {shown}, but its type is {kind.name}."
+    return Finding(problem, kind.cure, place, error=name in DECLARED)

@@ -1,0 +1,141 @@
+"""Has bash evaluate env files, and reads back what each command did."""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tfci.errors import InfrastructureError
+
+MOST_COMMANDS = 10_000
+MOST_CHARACTERS = 1_000_000
+
+# What `uname -s` and $OSTYPE say on each host.
+HOSTS = {
+    "linux": ("Linux", "linux-gnu"),
+    "macos": ("Darwin", "darwin24"),
+    "windows": ("MSYS_NT-10.0", "msys"),
+}
+
+# bash's own bookkeeping, which says nothing about the layers.
+_SHELL_STATE = ("_", "OLDPWD", "PWD", "SHLVL", "IFS", "OSTYPE")
+
+
+class Record(NamedTuple):
+    """`kind` is `layer`, `command` or `end`, or a refusal: `cycle`, `unreadable` or `endless`."""
+
+    kind: str
+    file: str
+    line: int
+    text: str
+    settings: dict[str, str]  # As they stood before this record, and before held values came back.
+
+
+class Trace(NamedTuple):
+    records: list[Record]
+    environment: dict[str, str]
+    exit_code: int
+    output: str
+
+    @property
+    def complete(self) -> bool:
+        return self.exit_code == 0 and bool(self.records) and self.records[-1].kind == "end"
+
+
+def script_argv(script: str) -> tuple[str, ...]:
+    return ("bash", "-euo", "pipefail", "-c", script)
+
+
+def trace(
+    files: Sequence[Path],
+    *,
+    directory: Path,
+    environment: Mapping[str, str],
+    prefixes: Sequence[str],
+    held: Mapping[str, str],
+    host: str | None,
+    inert: Sequence[str],
+) -> Trace:
+    """Sources `files` in order. `held` values come back after every command."""
+    with tempfile.TemporaryDirectory(prefix="tfci-") as folder:
+        scratch = Path(folder)
+        (scratch / "prelude.bash").write_bytes(os.fsencode(_prelude(prefixes, held, host, inert)))
+        # A file, not a pipe: a layer's background process must not keep tfci waiting.
+        with (scratch / "output").open("wb") as output:
+            try:
+                exit_code = subprocess.call(
+                    ["bash", Path(__file__).with_name("trace.bash"), scratch, *files],
+                    cwd=directory,
+                    env={**environment, "PWD": str(directory)},
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                )
+            except FileNotFoundError:
+                raise InfrastructureError(
+                    "bash is not on PATH, and layers are bash files.", "Install bash."
+                ) from None
+
+        def read(name: str) -> str:
+            path = scratch / name
+            text = os.fsdecode(path.read_bytes()) if path.exists() else ""
+            return text.replace(f"{scratch}/copy", "")
+
+        exported = _environment(read("environment"), environment)
+        return Trace(list(_records(read("records"))), exported, exit_code, read("output"))
+
+
+def syntax_error(path: Path) -> str:
+    """What bash says of a file's syntax, without running it; empty if it is sound."""
+    text = path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    done = subprocess.run(["bash", "-n"], input=text, capture_output=True, check=False)
+    return os.fsdecode(done.stderr) if done.returncode else ""
+
+
+def _prelude(
+    prefixes: Sequence[str], held: Mapping[str, str], host: str | None, inert: Sequence[str]
+) -> str:
+    names = " ".join(f'"${{!{prefix}@}}"' for prefix in prefixes)
+    holds = " ".join(f"{name}={shlex.quote(value)}" for name, value in held.items())
+    lines = [
+        f"__tfci_most_commands={MOST_COMMANDS} __tfci_most_characters={MOST_CHARACTERS}",
+        f"""__tfci_list_settings() {{ printf -v __tfci_names '"${{%s-}}" ' {names}; }}""",
+        f"__tfci_hold() {{ {holds or ':'}; }}",
+        *(f"{command}() {{ :; }}" for command in inert),
+    ]
+    if host:
+        system, ostype = HOSTS[host]
+        lines += [
+            f"OSTYPE={ostype}",
+            f'uname() {{ case "${{1:--s}}" in -s | --kernel-name) echo {system} ;;',
+            f'  -a | --all) echo {system} ;; *) command uname "$@" ;; esac; }}',
+        ]
+    return "\n".join(lines)
+
+
+def _records(text: str) -> Iterator[Record]:
+    fields = text.split("\0")
+    names: list[str] = []
+    listed, at = "", 0
+    while at + 5 < len(fields):
+        kind, file, line, command, listing = fields[at : at + 5]
+        if listing != listed:
+            listed, names = listing, re.findall(r"\w+", listing)
+        values = fields[at + 5 : at + 5 + len(names)]
+        yield Record(kind, file, int(line), command, dict(zip(names, values, strict=False)))
+        at += 5 + len(names)
+
+
+def _environment(text: str, before: Mapping[str, str]) -> dict[str, str]:
+    fields = text.split("\0")
+    exported = {
+        name: value
+        for name, value in zip(fields[::2], fields[1::2], strict=False)
+        if name not in _SHELL_STATE and not name.startswith("__tfci_")
+    }
+    # bash passes on, without listing them, names that it cannot use itself.
+    return {name: value for name, value in before.items() if not name.isidentifier()} | exported

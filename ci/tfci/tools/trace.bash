@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Sources env files in one process, and records each command with the settings as they stood before it.
+# Usage: trace.bash SCRATCH FILE...   SCRATCH/prelude.bash sets the hooks; bash.py reads SCRATCH/records.
+# Nothing here is newer than bash 3.2, and all of it holds under a layer's `set -u` or IFS.
+
+__tfci_scratch=$1
+shift
+__tfci_layers=("$@")
+set --
+__tfci_helper=${BASH_SOURCE[0]%/*}/source.bash
+__tfci_prelude=$__tfci_scratch/prelude.bash
+__tfci_files=("")
+__tfci_count=0
+exec 199>"$__tfci_scratch/records"
+
+# shellcheck source=/dev/null
+source "$__tfci_prelude"
+
+# Fields: kind, file, line, text, the settings' names, then each one's value.
+__tfci_record() {
+  __tfci_list_settings
+  eval "printf '%s\\0' \"\$@\" \"\$__tfci_names\" $__tfci_names" >&199
+}
+
+__tfci_save_environment() {
+  local IFS=$'\n' __tfci_name
+  for __tfci_name in $(compgen -e); do
+    printf '%s\0' "$__tfci_name" "${!__tfci_name-}"
+  done >"$__tfci_scratch/environment"
+}
+
+__tfci_stop() {
+  trap - DEBUG
+  __tfci_record "$1" "$2" 0 ""
+  exit 1
+}
+
+__tfci_before_command() {
+  [[ $BASH_SUBSHELL == 0 && $BASH_COMMAND != "trap - DEBUG" && $1 != "$__tfci_prelude" ]] || return 0
+  __tfci_record command "$1" "$2" "$BASH_COMMAND"
+  __tfci_hold
+  # shellcheck disable=SC2154 # The prelude sets the limit.
+  ((++__tfci_count <= __tfci_most_commands)) || __tfci_stop endless "$1"
+}
+
+# Aliases, because `source` inside a function would lose what `declare -x` sets.
+shopt -s expand_aliases
+alias source='\source "$__tfci_helper"' .='\source "$__tfci_helper"'
+
+set -o allexport -o errexit -o functrace -o pipefail
+# A failed layer's output is shown, so its secrets must be known.
+trap '{ trap - DEBUG; __tfci_save_environment; } 2>/dev/null' EXIT
+# The helper calls no function before it sources, since that would close the pipe of `source <(...)`.
+trap '{ [[ ${BASH_SOURCE[0]-} == "${__tfci_helper%/*}"/* ]] || __tfci_before_command "${BASH_SOURCE[0]-}" "$LINENO"; } 2>/dev/null' DEBUG
+for __tfci_layer in ${__tfci_layers[@]+"${__tfci_layers[@]}"}; do
+  __tfci_record layer "$__tfci_layer" 0 ""
+  __tfci_hold
+  # shellcheck source=/dev/null
+  source "$__tfci_layer"
+done
+{ trap - DEBUG EXIT; set +o xtrace; } 2>/dev/null
+__tfci_record end "" 0 ""
+__tfci_save_environment
