@@ -3,13 +3,19 @@
 Command modules import the rest of tfci inside their functions, so that `--help` stays quick.
 """
 
+import io
+import os
 import sys
 from pathlib import Path
 
 import click
 
+from tfci import __version__
+from tfci.cli.env import env
+from tfci.cli.jobs import list_, plan, run
 from tfci.cli.junit import junit
-from tfci.errors import TfciError
+from tfci.errors import InfrastructureError, TfciError
+from tfci.reports.messages import complain
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -20,20 +26,21 @@ from tfci.errors import TfciError
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Run as if started in DIR.",
 )
-@click.version_option(package_name="tfci")
+@click.version_option(__version__)
 def tfci(directory: Path | None) -> None:
     """Run the CI of a Bazel-built repository, the same way everywhere."""
     if directory:
-        import os
-
         os.chdir(directory)
 
 
-tfci.add_command(junit)
+for command in (env, junit, list_, plan, run):
+    tfci.add_command(command)
 
 
 def main() -> None:
     """The one place where errors become a message and an exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(tfci.main(prog_name="tfci", standalone_mode=False))
     except click.ClickException as error:
@@ -42,5 +49,8 @@ def main() -> None:
     except click.Abort:
         sys.exit(130)
     except TfciError as error:
-        click.echo(f"{click.style('error:', fg='red', bold=True)} {error}", err=True)
+        complain(error)
         sys.exit(error.exit_code)
+    except OSError as error:
+        complain(f"{error}\n  Check the free space and the permissions there.")
+        sys.exit(InfrastructureError.exit_code)

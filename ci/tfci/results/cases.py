@@ -42,6 +42,9 @@ class Counts(msgspec.Struct, frozen=True):
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
         return Counts(*(a + b for a, b in pairs))
 
+    def __sub__(self, other: "Counts") -> "Counts":
+        return self + Counts(*(-count for count in msgspec.structs.astuple(other)))
+
     @property
     def red(self) -> int:
         return self.failures + self.errors

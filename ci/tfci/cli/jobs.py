@@ -1,0 +1,72 @@
+"""`tfci run`, `plan` and `list`."""
+
+from typing import Any
+
+import click
+
+from tfci.cli import options
+
+
+@click.command(epilog="Example: tfci run pycpp --env py312,linux_x86,no_docker")
+@click.argument("job")
+@options.env_option
+@options.set_option
+def run(job: str, **choices: Any) -> None:
+    """Run a job, and leave its reports in the output folder."""
+    from tfci.jobs.catalog import plan_job
+    from tfci.run import runner
+
+    project = options.current_project()
+    settings = options.load_settings(project, strict=True, dry=False, **choices)
+    result = runner.run(plan_job(project, settings, job))
+    raise click.exceptions.Exit(result.exit_code)
+
+
+@click.command(epilog="Example: tfci plan pycpp --env py312,macos_arm64 --host macos")
+@click.argument("job")
+@options.settings_options
+@options.json_option
+def plan(job: str, as_json: bool, **choices: Any) -> None:
+    """Show the steps that `run` would execute."""
+    import shlex
+
+    from tfci.jobs.catalog import plan_job
+
+    project = options.current_project()
+    planned = plan_job(project, options.load_settings(project, **choices), job)
+    secrets = planned.secrets()
+    steps = [(s, secrets.mask_arguments(s.argv) if s.argv else None) for s in planned.steps]
+    if as_json:
+        listed = [
+            {"name": secrets.mask(s.name), "argv": argv, "where": s.where} for s, argv in steps
+        ]
+        options.print_json({"steps": listed})
+        return
+    for step, argv in steps:
+        facts: list[str] = [step.where]
+        facts += [f"in {project.place(step.directory)}"] * (step.directory != project.root)
+        facts += [f"at most {step.timeout:g} s"] if step.timeout else []
+        facts += ["also after a failure"] * step.always
+        facts += [f"reports {pattern}" for pattern in step.junit]
+        click.secho(secrets.mask(f"# {step.name} ({', '.join(facts)})"), bold=True)
+        click.echo(f"# {step.action.describe()}" if step.action else shlex.join(argv or ()))
+
+
+@click.command("list")
+@options.json_option
+def list_(as_json: bool) -> None:
+    """List the jobs and the layers."""
+    from tfci.config.mentions import opening_comment
+    from tfci.jobs.catalog import descriptions
+
+    project = options.current_project()
+    layers = {name: opening_comment(path) for name, path in project.layers().items()}
+    sections = {"jobs": descriptions(project), "layers": layers}
+    if as_json:
+        options.print_json(sections)
+        return
+    formatter = click.get_current_context().make_formatter()
+    for title, entries in sections.items():
+        with formatter.section(title.capitalize()):
+            formatter.write_dl(list(entries.items()) or [("(none)", "")])
+    click.echo(formatter.getvalue(), nl=False)

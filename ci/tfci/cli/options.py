@@ -1,0 +1,73 @@
+"""What the commands that read settings share."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from tfci.config.project import Project
+    from tfci.config.resolve import Request
+    from tfci.config.settings import Settings
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+env_option = click.option(
+    "--env",
+    "layers",
+    metavar="LIST",
+    help="Layers, left to right. Default: $TFCI, else envs.layers of tfci.yaml.",
+)
+set_option = click.option(
+    "--set",
+    "overrides",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Hold a variable through all the layers. May be repeated.",
+)
+host_option = click.option(
+    "--host",
+    type=click.Choice(["linux", "macos", "windows"]),
+    help="Evaluate the layers as on this system.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+
+
+def settings_options(command: _Command) -> _Command:
+    return env_option(set_option(host_option(command)))
+
+
+def current_project() -> "Project":
+    from tfci.config.project import find_project
+
+    return find_project(Path.cwd())
+
+
+def request(**options: Any) -> "Request":
+    from tfci.config.resolve import Request
+
+    return Request(dict(os.environ), **options)
+
+
+def load_settings(project: "Project", *, strict: bool = False, **options: Any) -> "Settings":
+    """Resolves the settings and shows their warnings. With `strict`, a fault among them raises."""
+    from tfci.config.resolve import resolve
+    from tfci.reports.messages import warn
+
+    settings = resolve(project, request(**options))
+    mask = settings.secrets().mask
+    click.echo(mask(settings.layer_output), err=True, nl=False)
+    for finding in settings.findings:
+        if strict and finding.error:
+            raise finding._replace(problem=mask(finding.problem)).exception()
+    for finding in settings.findings:
+        warn(mask(str(finding)))
+    return settings
+
+
+def print_json(value: object) -> None:
+    import json
+
+    click.echo(json.dumps(value, indent=2))

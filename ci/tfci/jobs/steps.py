@@ -1,0 +1,110 @@
+"""Turns the steps of `tfci.yaml`, and of built-in jobs, into the steps of a plan."""
+
+import glob
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from tfci.config import audit, schema
+from tfci.config.mentions import mentions
+from tfci.config.places import Place, place_of
+from tfci.config.project import Project
+from tfci.config.settings import Settings
+from tfci.config.words import expand, expand_words
+from tfci.errors import UsageError, did_you_mean
+from tfci.files import cache_home
+from tfci.run.overlay import Overlay
+from tfci.run.plan import Step, Where
+from tfci.tools import bash, bazel
+
+
+class Planner:
+    def __init__(self, project: Project, settings: Settings) -> None:
+        self.project = project
+        self.settings = settings
+        self._environment = settings.environment
+        docker = settings.on("TFCI_DOCKER_ENABLE") and settings.allow(project.config.docker)
+        self._where: Where = "container" if docker else "host"
+
+    def declared(self, steps: Sequence[schema.Step], owner: str = "") -> Iterator[Step]:
+        """`owner` is the key under which the steps stand, for a step with no line of its own."""
+        for number, step in enumerate(steps, 1):
+            name = str(step.name or f"step {number}")
+            kinds = [text for text in (step.run, step.bazel, step.overlay) if text]
+            if len(kinds) != 1:
+                where = place_of(kinds[-1] if kinds else step.name or owner)
+                problem = f"the step '{name}' needs exactly one of run, bazel and overlay."
+                raise UsageError(problem, "Give each command a step of its own.", where)
+            if self.settings.allow(step):
+                yield self._step(name, step)._replace(
+                    junit=tuple(self._glob(pattern) for pattern in step.junit),
+                    timeout=step.timeout,
+                    allow_all_skipped=step.allow_all_skipped,
+                    always=step.always,
+                )
+
+    def bazel(self, name: str, words: Sequence[str], where: Place) -> Step:
+        """`words` are the verb and its arguments, after any startup options."""
+        at = next((i for i, word in enumerate(words) if not word.startswith("-")), None)
+        if at is None:
+            raise UsageError("Bazel has no verb here.", "Begin with one, such as test.", where)
+        verb, arguments = words[at], list(words[at + 1 :])
+        events = None
+        if verb in bazel.BUILD_VERBS:
+            if any(
+                word.startswith(bazel.EVENTS_FLAG + "=") or word == bazel.EVENTS_FLAG
+                for word in arguments
+            ):
+                problem = f"tfci passes {bazel.EVENTS_FLAG} itself, and Bazel takes only one."
+                raise UsageError(problem, "Use --build_event_binary_file instead.", where)
+            # Outside the output folder, which is uploaded, and whose lock guards this name too.
+            key = zlib.crc32(os.fsencode(self.settings.output_dir))
+            events = cache_home(self.settings.inherited) / "runs" / f"{key:08x}" / "events.json"
+            arguments.insert(0, f"{bazel.EVENTS_FLAG}={events}")
+        startup = [*self.settings.words("TFCI_BAZEL_BAZELRC_ARGS"), *words[:at]]
+        argv = ("bazel", *startup, verb, *arguments)
+        return Step(name, self.project.workspace, self._where, argv, verb=verb, events=events)
+
+    def words(self, text: str) -> list[str]:
+        with self._expanding(text):
+            return expand_words(text, self._environment.__getitem__)
+
+    def _step(self, name: str, step: schema.Step) -> Step:
+        root = self.project.root
+        if step.bazel:
+            return self.bazel(name, self.words(step.bazel), place_of(step.bazel))
+        if step.overlay:
+            return Step(name, root, action=Overlay(root, self._glob(step.overlay)))
+        self._require_declared(step.run)
+        return Step(name, root, self._where, bash.script_argv(str(step.run)))
+
+    def _glob(self, pattern: str) -> str:
+        with self._expanding(pattern):
+            return str(expand(pattern, lambda name: glob.escape(self._environment[name])))
+
+    def _require_declared(self, script: str) -> None:
+        named = mentions(script, self.project.prefixes)
+        known = {*self.settings.values, *(mention.name for mention in named if mention.assigns)}
+        file, first_line = place_of(script)
+        for mention in named:
+            if mention.name not in known:
+                place = Place(file, first_line + mention.line - 1)
+                finding = audit.undeclared_use(self.project, self.settings, mention.name, place)
+                if finding.error:
+                    raise finding.exception()
+
+    @contextmanager
+    def _expanding(self, text: str) -> Iterator[None]:
+        try:
+            yield
+        except KeyError as error:
+            name = error.args[0]
+            defaults = self.project.place(self.project.defaults_file)
+            cure = (
+                f"{did_you_mean(name, self.settings.values)}If it is new, declare it in {defaults}."
+            )
+            raise UsageError(f"{name} is not set.", cure, place_of(text)) from None
+        except ValueError as error:
+            cure = "Mend it, or use a `run` step, which has all of bash."
+            raise UsageError(f"{error}.", cure, place_of(text)) from None

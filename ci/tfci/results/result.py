@@ -1,0 +1,42 @@
+"""What a run came to. `result.json` is a `RunResult`; keys are added, and never changed."""
+
+from typing import Literal
+
+import msgspec
+
+from tfci.results.cases import Counts
+
+Verdict = Literal["passed", "failed", "infrastructure", "interrupted"]
+
+
+class TargetResult(msgspec.Struct, frozen=True):
+    label: str
+    status: str  # Bazel's word, such as PASSED, FLAKY, TIMEOUT or NO_STATUS.
+    seconds: float  # Over all its shards and attempts.
+    cached: bool
+
+
+class StepResult(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    argv: list[str] | None
+    where: Literal["host", "container"]
+    verdict: Verdict | Literal["skipped"]
+    reason: str = ""
+    exit_code: int | None = None  # The step's own.
+    started: float | None = None  # Seconds since the epoch.
+    seconds: float = 0.0
+    counts: Counts = Counts()
+    notes: list[str] = []
+    targets: list[TargetResult] = []
+
+
+class RunResult(msgspec.Struct, frozen=True, kw_only=True):
+    format: Literal[1] = 1
+    verdict: Verdict
+    exit_code: int
+    counts: Counts
+    steps: list[StepResult]
+    job: str
+    layers: list[str]
+    started: float
+    seconds: float

@@ -1,0 +1,102 @@
+"""Never a false green: a step passes only if its exit code, build events and cases all agree."""
+
+import signal
+from typing import NamedTuple
+
+from tfci.errors import InfrastructureError, UsageError
+from tfci.results.cases import Counts
+from tfci.results.result import Verdict
+from tfci.tools import bazel
+from tfci.tools.bazel_events import BuildEvents
+
+
+class Ending(NamedTuple):
+    """How a step's process ended."""
+
+    exit_code: int | None  # Minus the signal, if one killed it. None if it never ran.
+    output: str = ""  # The end of what it printed.
+    timed_out_after: float | None = None
+    interrupted_by: int | None = None
+    fault: str = ""  # What went wrong with the machine or the container.
+
+    @property
+    def shell_code(self) -> int | None:
+        code = self.exit_code
+        return 128 - code if code and code < 0 else code
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    exit_code: int  # The job's, if this step decides it.
+    reason: str = ""
+    shown_by_cases: bool = False  # Red cases, if there are any, tell the whole story.
+
+
+def interrupted(number: int) -> Judgement:
+    return Judgement("interrupted", 128 + number, f"interrupted by {_signal_name(number)}")
+
+
+def infrastructure(reason: str) -> Judgement:
+    return Judgement("infrastructure", InfrastructureError.exit_code, reason)
+
+
+def judge(
+    ending: Ending, counts: Counts, *, verb: str, events: BuildEvents | None, must_test: bool
+) -> Judgement:
+    """`verb` is Bazel's, or empty. With `must_test`, at least one case must have run."""
+    if ending.interrupted_by:
+        return interrupted(ending.interrupted_by)
+    if ending.timed_out_after:
+        return Judgement("failed", 1, f"timed out after {ending.timed_out_after:g} s")
+    if ending.fault or ending.exit_code is None:
+        return infrastructure(ending.fault)
+    code = ending.exit_code
+
+    # Once `bazel run` has built its target, the exit code is that program's.
+    own_program = verb == "run" and events is not None and events.exit_code == 0
+    if verb and not own_program and (judgement := _judge_bazel(ending, code, events)):
+        return judgement
+    if code:
+        how = f"killed by {_signal_name(-code)}" if code < 0 else f"exited with code {code}"
+        return Judgement("failed", _job_code(ending), how, shown_by_cases=code > 0)
+    if counts.red:
+        return Judgement("failed", 1, "exited with code 0, but its report is red", True)
+    if must_test and counts.tests == counts.skipped:
+        what = "every case was skipped" if counts.tests else "its reports hold no case"
+        return Judgement("failed", 1, f"{what}; if that is meant, set allow_all_skipped: true")
+    return Judgement("passed", 0)
+
+
+def _judge_bazel(ending: Ending, code: int, events: BuildEvents | None) -> Judgement | None:
+    error = bazel.first_error(ending.output)
+    said = f": {error}" if error else ""
+    # In a container, or behind a wrapper, a signal arrives as 128 plus its number.
+    if code < 0 or 128 < code < 128 + signal.NSIG:
+        return infrastructure(
+            f"Bazel was killed by {_signal_name(-code if code < 0 else code - 128)}"
+        )
+    if code == bazel.INTERRUPTED:
+        return interrupted(signal.SIGINT)._replace(reason="Bazel was interrupted")
+    if code in bazel.INFRASTRUCTURE:
+        return infrastructure(
+            f"Bazel exited with code {code}, as {bazel.INFRASTRUCTURE[code]}{said}"
+        )
+    if code:
+        # A failing test does not explain a broken build beside it.
+        shown = code == bazel.TESTS_FAILED or bool(events and events.failed_actions)
+        reason = f"Bazel exited with code {code}{'' if shown else said}"
+        return Judgement("failed", _job_code(ending), reason, shown)
+    if events is not None and events.exit_code != 0:
+        what = "end before the build" if events.exit_code is None else f"say {events.exit_code}"
+        return Judgement("failed", 1, f"Bazel exited with code 0, but its build events {what}")
+    return None
+
+
+def _job_code(ending: Ending) -> int:
+    """A step's own code, unless that means something else when tfci exits with it."""
+    reserved = (UsageError.exit_code, InfrastructureError.exit_code)
+    return ending.shell_code if ending.shell_code and ending.shell_code not in reserved else 1
+
+
+def _signal_name(number: int) -> str:
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

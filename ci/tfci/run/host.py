@@ -1,0 +1,95 @@
+"""A step's processes on the host."""
+
+import os
+import select
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfci.errors import InfrastructureError
+
+if TYPE_CHECKING:
+    import psutil
+
+
+class HostProcess:
+    """The command leads a session of its own, so only tfci signals it, and all of it is found."""
+
+    def __init__(
+        self, argv: Sequence[str], directory: Path, environment: Mapping[str, str]
+    ) -> None:
+        self._output, writer = os.pipe()
+        self._open = True
+        self._members: set[psutil.Process] = set()
+        try:
+            self._leader = subprocess.Popen(
+                argv,
+                cwd=directory,
+                env={**environment, "PWD": str(directory)},
+                stdin=subprocess.DEVNULL,
+                stdout=writer,
+                stderr=writer,
+                start_new_session=True,
+            )
+        except OSError as error:
+            os.close(self._output)
+            problem = f"cannot start {argv[0]}: {error.strerror}."
+            raise InfrastructureError(problem, "Install it, and put it on PATH.") from None
+        finally:
+            os.close(writer)
+
+    def read(self, timeout: float) -> bytes:
+        if not self._open:
+            time.sleep(min(timeout, 0.002))
+        elif select.select([self._output], [], [], timeout)[0]:
+            chunk = os.read(self._output, 1 << 16)
+            self._open = bool(chunk)
+            return chunk
+        return b""
+
+    def poll(self) -> int | None:
+        return self._leader.poll()
+
+    def alive(self) -> bool:
+        return bool(self._find_members())
+
+    def signal(self, number: int) -> None:
+        import psutil
+
+        for process in self._find_members():
+            with suppress(psutil.Error):
+                process.send_signal(number)
+
+    def fault(self) -> str:
+        return ""
+
+    def close(self) -> None:
+        os.close(self._output)
+
+    def _find_members(self) -> "set[psutil.Process]":
+        """The session and its descendants. A daemon, like Bazel's server, is in neither."""
+        import psutil
+
+        for pid in psutil.pids():
+            with suppress(OSError, psutil.Error):
+                if os.getsid(pid) == self._leader.pid:
+                    self._members.add(psutil.Process(pid))
+        living = set()
+        for process in self._members:
+            with suppress(psutil.Error):
+                if process not in living and _runs(process):
+                    living |= {process, *filter(_runs, process.children(recursive=True))}
+        self._members = living
+        return living
+
+
+def _runs(process: "psutil.Process") -> bool:
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

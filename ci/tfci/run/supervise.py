@@ -1,0 +1,100 @@
+"""Watches a step's processes: streams their output, and ends them at a deadline or a signal."""
+
+import math
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from tfci.results.verdict import Ending
+from tfci.run.log import Log
+
+_TICK = 0.05
+_LAST_WORDS = 2.0  # Seconds to wait for the killed to die, and again for their output.
+
+
+class Process(Protocol):
+    """A command, and all that it starts."""
+
+    def read(self, timeout: float) -> bytes:
+        """Some output, or nothing once `timeout` has passed."""
+
+    def poll(self) -> int | None:
+        """The command's exit code, if it has ended."""
+
+    def alive(self) -> bool:
+        """Whether anything of it still runs."""
+
+    def signal(self, number: int) -> None:
+        """Signals everything of it."""
+
+    def fault(self) -> str:
+        """Why it ended, if the infrastructure is to blame."""
+
+    def close(self) -> None: ...
+
+
+@contextmanager
+def catching_signals() -> Iterator[list[int]]:
+    """Yields a list to which each signal that asks tfci to stop is added."""
+    received: list[int] = []
+    numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        numbers.append(signal.SIGHUP)
+    before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def supervise(
+    process: Process, log: Log, signals: list[int], *, timeout: float | None, grace: float
+) -> Ending:
+    def stream(seconds: float, until: Callable[[], object]) -> None:
+        limit = time.monotonic() + seconds
+        while not until() and time.monotonic() < limit:
+            if chunk := process.read(_TICK):
+                log.feed(chunk)
+
+    def ended() -> bool:
+        return process.poll() is not None
+
+    def impatient() -> bool:
+        return len(signals) > 1
+
+    try:
+        stream(timeout or math.inf, lambda: ended() or signals)
+        timed_out = not ended() and not signals
+        last_chance = time.monotonic() + grace
+        if not ended():
+            # Bazel cancels its build on either, and pytest writes its report on SIGINT.
+            process.signal(signal.SIGINT if signal.SIGINT in signals else signal.SIGTERM)
+            stream(grace, lambda: ended() or impatient())
+        if process.alive():
+            process.signal(signal.SIGTERM)
+            stream(last_chance - time.monotonic(), lambda: impatient() or not process.alive())
+            _kill(process)
+        limit = time.monotonic() + _LAST_WORDS
+        while time.monotonic() < limit and (chunk := process.read(0)):
+            log.feed(chunk)
+        return Ending(
+            exit_code=process.poll(),
+            output=log.end_output(),
+            timed_out_after=timeout if timed_out else None,
+            interrupted_by=signals[0] if signals else None,
+            fault=process.fault(),
+        )
+    except BaseException:
+        _kill(process)
+        raise
+    finally:
+        process.close()
+
+
+def _kill(process: Process) -> None:
+    limit = time.monotonic() + _LAST_WORDS
+    while process.alive() and time.monotonic() < limit:
+        process.signal(signal.SIGKILL)
