@@ -144,7 +144,8 @@ def _list_trouble(report: Path, counts: "Counts") -> None:
 
 def _describe(case: "Case") -> str:
     title = " > ".join(dict.fromkeys(filter(None, (case.suite, case.classname, case.name))))
-    lines = [line[:200] for line in case.message.splitlines() if line.strip()]
+    text = case.detail if case.detail.lstrip().startswith(case.message) else case.message
+    lines = [line[:200] for line in text.splitlines() if line.strip()]
     return "\n    ".join([title, *lines[:5]])
 
 

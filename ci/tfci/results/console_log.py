@@ -154,6 +154,10 @@ def read_invocations(path: Path) -> list[Invocation]:
             run.remember(line)
     if run and run.is_reported(last=True):
         found.append(run.finish(len(found) + 1))
+    if command and command.string == line and line.startswith(("+", "$")):
+        run = _Run(command, _epoch(stamp))  # The log ends before Bazel says a word.
+        if run.is_reported(last=True):
+            found.append(run.finish(len(found) + 1))
     return found
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tfci.results.junit.elements import BadReportError
 from tfci.results.junit.model import MAX_RETRIES, Record, Result, Suite, records
 from tfci.results.junit.parse import parse_file
-from tfci.results.junit.text import Redact, clean
+from tfci.results.junit.text import Redact, clean, strip_controls
 
 MAX_FAILURES = 10_000  # Of one attempt, so that memory stays bounded.
 
@@ -53,7 +53,7 @@ class EarlierAttempts:
         elif not problem:
             problem = "has no failed case, yet the attempt failed"
         if problem:
-            message = clean(f"The report {path} {problem}", self._redact)
+            message = clean(strip_controls(f"The report {path} {problem}"), self._redact)
             self._unmatched.append(Result("error", message=message))
 
     def _collect(self, path: Path, keys: set[_Key]) -> None:

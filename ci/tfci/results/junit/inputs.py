@@ -53,8 +53,9 @@ def _find(patterns: Sequence[str], output: Path) -> dict[Path, bool]:
     if not first_seen:
         cure = "Name other reports, or choose another file with -o."
         raise UsageError("the output is the only input, and is never read", cure, output)
-    reports = {path: path in named for path in first_seen.values()}
-    return {path: reports[path] for path in reports if _last_attempt(path) not in reports}
+    return {
+        path: path in named for path in first_seen.values() if _last_attempt(path) not in first_seen
+    }
 
 
 def _expand(pattern: str) -> Iterator[Path]:
@@ -78,9 +79,9 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(".xml"))
 
 
-def _last_attempt(path: Path) -> Path | None:
+def _last_attempt(path: Path) -> str | None:
     if _ATTEMPT.fullmatch(path.name) and path.parent.name == _ATTEMPTS:
-        return path.parent.parent / "test.xml"
+        return os.path.realpath(path.parent.parent / "test.xml")
     return None
 
 

@@ -14,7 +14,7 @@ from tfci.results.junit.attempts import EarlierAttempts
 from tfci.results.junit.elements import BadReportError, NotJUnitError
 from tfci.results.junit.model import Event, Record, Result, Suite, records
 from tfci.results.junit.parse import parse, parse_file
-from tfci.results.junit.text import MAX_VALUE, Redact, clean, trim
+from tfci.results.junit.text import MAX_VALUE, Redact, clean, strip_controls, trim
 
 
 class Merger:
@@ -35,13 +35,13 @@ class Merger:
         self._path = path
         self._redact = redact
         self._on_red = on_red
-        self._seconds = 0.0
+        self._microseconds = 0
 
     def __enter__(self) -> "Merger":
         self._stack = ExitStack()
         self._file = self._stack.enter_context(atomic_write(self._path))
         self._stack.push(self._finish)
-        self._file.write(write.header(self.counts, self._seconds))
+        self._file.write(write.header(self.counts, self._microseconds))
         return self
 
     def __exit__(
@@ -72,7 +72,7 @@ class Merger:
         before = self.counts
         events = parse_file(path, self._redact)
         earlier = EarlierAttempts(earlier_attempts, self._redact) if earlier_attempts else None
-        label = clean(suite, self._redact) if suite else None
+        label = clean(strip_controls(suite), self._redact) if suite else None
         if earlier or label:
             events = _revise(events, earlier, label)
         try:
@@ -82,7 +82,7 @@ class Merger:
         except BadReportError as error:
             self.add_cases([_damage(path, suite, error)])
         if earlier and (leftovers := earlier.leftovers()):
-            name = label or clean(str(path), self._redact)
+            name = label or clean(strip_controls(str(path)), self._redact)
             self._write(_leftovers(name, leftovers, passed=self.counts.red == before.red))
         return _since(before, self.counts)
 
@@ -114,7 +114,7 @@ class Merger:
             self._file.write(chunk.encode())
         counts = draft.counts
         self.counts += counts
-        self._seconds += draft.seconds
+        self._microseconds += draft.microseconds
         if self._on_red and counts.red:
             # Read again, not remembered: the suite's output may have come after its failures.
             for written, found in parse(draft.chunks(suite)):
@@ -125,7 +125,7 @@ class Merger:
         if kind is None:
             self._file.write(write.FOOTER)
             self._file.seek(0)
-            self._file.write(write.header(self.counts, self._seconds))
+            self._file.write(write.header(self.counts, self._microseconds))
 
 
 def _revise(

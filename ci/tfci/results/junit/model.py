@@ -8,7 +8,7 @@ import msgspec
 from tfci.results.cases import Case, Outcome
 from tfci.results.junit.text import MAX_VALUE, trim
 
-PLAIN_TIME = r"(?P<time>[0-9]{1,9}(?:\.[0-9]{1,20}(?!\.))?)\.?"  # googletest writes "2."
+PLAIN_TIME = r"[0-9]{1,9}\.[0-9]{1,20}|[0-9]{1,9}"
 MAX_RETRIES = 100
 _RANK: tuple[Outcome, ...] = ("error", "failure", "skipped")
 _TAIL = 8_192
@@ -111,8 +111,8 @@ def records(found: Record | Passes | None) -> Iterator[Record]:
 
 def plain_time(spelling: str) -> str:
     """Seconds as a plain decimal, or nothing if the spelling is no duration."""
-    if plain := _PLAIN_TIME.fullmatch(spelling):
-        return plain["time"]
+    if _PLAIN_TIME.fullmatch(plain := spelling.removesuffix(".")):  # googletest writes "2."
+        return plain
     number = "".join(spelling.split()).removesuffix("s")
     if number.count(",") == 1 and number.rfind(",") > number.rfind("."):
         number = number.replace(".", "").replace(",", ".")

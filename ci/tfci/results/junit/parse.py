@@ -73,14 +73,23 @@ class _Parser:
         parser.StartCdataSectionHandler = parser.EndCdataSectionHandler = self._toggle_cdata
         parser.StartDoctypeDeclHandler = lambda name, *_: check_root(name)
         parser.EntityDeclHandler = _refuse_entity
+        if hasattr(parser, "SetReparseDeferralEnabled"):
+            parser.SetReparseDeferralEnabled(False)  # Its position must be current after each call.
 
     def feed(self, chunk: str) -> None:
         chunk = self._held + chunk
         # A character reference is repaired whole, so one at the very end waits for its rest.
         cut = chunk.rfind("&", -14)
         chunk, self._held = (chunk, "") if cut < 0 else (chunk[:cut], chunk[cut:])
-        for source, passes in plain.split(chunk):
-            if passes is not None and self._may_take(passes):
+        pieces = plain.split(chunk)
+        for source, passes in pieces:
+            if passes is None:
+                self._parse(source)
+            elif self._in_cdata or self._expat.CurrentByteIndex != self._fed:
+                # Text that only looks like cases, as in a comment. Expat scans an unfinished
+                # token again at each call, so it gets the rest in one.
+                self._parse(source + "".join(rest for rest, _ in pieces))
+            elif self.builder.between_cases and not _has_secret(passes, self._redact):
                 self.builder.events.append((self.builder.suites[-1], passes))
                 self._unseen_lines += source.count("\n")
             else:
@@ -91,15 +100,6 @@ class _Parser:
         if not self._fed:
             raise BadReportError("is empty")
         self._parse("", final=True)
-
-    def _may_take(self, passes: Passes) -> bool:
-        """False if the run is only text, as in a comment, or if it holds a secret."""
-        at_rest = not self._in_cdata and self._expat.CurrentByteIndex == self._fed
-        if not (at_rest and self.builder.between_cases):
-            return False
-        columns = (passes.classnames, passes.names, passes.times)
-        redact = self._redact
-        return redact is None or all(list(map(redact, column)) == column for column in columns)
 
     def _parse(self, source: str, *, final: bool = False) -> None:
         source = repair(source)
@@ -117,11 +117,16 @@ class _Parser:
                 raise BadReportError(f"is cut short at line {line}") from error
             reason = expat.ErrorString(error.code)
             raise BadReportError(f"is not well-formed XML at line {line}: {reason}") from error
-        if self._fed - self._expat.CurrentByteIndex > MAX_TAG_BYTES:
+        if 0 <= self._expat.CurrentByteIndex < self._fed - MAX_TAG_BYTES:
             raise BadReportError(f"has a tag or comment longer than {MAX_TAG_BYTES >> 20} MiB")
 
     def _toggle_cdata(self) -> None:
         self._in_cdata = not self._in_cdata
+
+
+def _has_secret(passes: Passes, redact: Redact | None) -> bool:
+    columns = (passes.classnames, passes.names, passes.times)
+    return redact is not None and any(list(map(redact, column)) != column for column in columns)
 
 
 def _refuse_entity(name: str, *_: object) -> None:

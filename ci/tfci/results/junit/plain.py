@@ -22,7 +22,7 @@ _VALUE = rf"[ !$%'-;=?-~]{{0,{MAX_VALUE}}}"
 _VALUES = {
     "classname": f"(?P<classname>{_VALUE})",
     "name": f"(?P<name>{_VALUE})",
-    "time": PLAIN_TIME,
+    "time": rf"(?P<time>{PLAIN_TIME})\.?",
     "status": "(?:run|passed)",
     "result": "completed",
 }

@@ -12,35 +12,36 @@ _WINDOW = 1 << 21
 # XML cannot carry the two characters that delimit terminal sequences. These noncharacters take
 # their place on the way through the parser, so that a sequence can be removed whole afterwards.
 _STAND_INS = {0x1B: "\ufdd0", 0x07: "\ufdd1"}
-_ILLEGAL = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
-_ESCAPE = r"(?:\x1b|\ufdd0|#x1B)"  # The last is how pytest spells it.
+_ILLEGAL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_ESCAPE = "(?:\ufdd0|#x1B)"  # The second is how pytest spells it.
 _SEQUENCE = re.compile(
-    rf"{_ESCAPE}(?:\[[0-?]*[@-~]|\([0-B]|\][^\x07\x1b\ufdd0\ufdd1\n]{{0,2048}}?"
-    rf"(?:\x07|\ufdd1|#x07|{_ESCAPE}\\))"
+    rf"{_ESCAPE}(?:\[[0-?]*[@-~]|\([0-B]|\][^\ufdd0\ufdd1\n]{{0,2048}}?(?:\ufdd1|#x07|{_ESCAPE}\\))"
 )
-_ILLEGAL_CHARACTER = re.compile(f"[{_ILLEGAL}]")
-_LITTER = re.compile(rf"[{_ILLEGAL}\ufdd0\ufdd1]")
-_REFERENCE = re.compile(r"&#(?:([0-9]{1,10})|x([0-9a-fA-F]{1,10}));")
+_REFERENCE = re.compile(r"&#(?!10;|x0A;)(?:([0-9]{1,10})|x([0-9a-fA-F]{1,10}));")
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
 def repair(xml: str) -> str:
     """XML source without the characters that XML forbids, be they raw or references."""
-    if "&#" in xml:
-        xml = _REFERENCE.sub(_repair_reference, xml)
-    return _ILLEGAL_CHARACTER.sub(lambda match: _STAND_INS.get(ord(match[0]), ""), xml)
+    return _legalise(_REFERENCE.sub(_repair_reference, xml) if "&#" in xml else xml)
 
 
 def _repair_reference(match: re.Match[str]) -> str:
     code = int(match[1]) if match[1] else int(match[2], 16)
-    legal = code <= 0x10FFFF and not _ILLEGAL_CHARACTER.match(chr(code))
+    legal = code <= 0x10FFFF and not _ILLEGAL.match(chr(code))
     return match[0] if legal else _STAND_INS.get(code, "")
 
 
+def _legalise(text: str) -> str:
+    if text.isascii() and len(text.encode().translate(None, _CONTROLS)) == len(text):
+        return text  # Several times quicker than the search below.
+    return _ILLEGAL.sub(lambda match: _STAND_INS.get(ord(match[0]), ""), text)
+
+
 def strip_controls(text: str) -> str:
-    """Text without terminal sequences and without the characters that XML forbids."""
-    if text.isprintable() and "#x1B" not in text:
-        return text
-    return _LITTER.sub("", _SEQUENCE.sub("", text))
+    """Any text, without terminal sequences and without the characters that XML forbids."""
+    text = _legalise(text)
+    return clean(text, None, len(text))
 
 
 def trim(text: str, limit: int = MAX_TEXT, already_cut: int = 0) -> str:
@@ -53,8 +54,12 @@ def trim(text: str, limit: int = MAX_TEXT, already_cut: int = 0) -> str:
 
 
 def clean(text: str, redact: Redact | None, limit: int = MAX_VALUE, already_cut: int = 0) -> str:
-    text = strip_controls(text)
-    return trim(redact(text) if redact else text, limit, already_cut)
+    """Finishes text that was parsed from repaired source."""
+    if not text.isascii() or "#x1B" in text:
+        text = _SEQUENCE.sub("", text).replace("\ufdd0", "").replace("\ufdd1", "")
+    if redact:
+        text = redact(text)
+    return text if len(text) <= limit else trim(text, limit, already_cut)
 
 
 class LongText:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import reduce
-from operator import add
+from functools import lru_cache
 from typing import IO
 
 from tfci.results.cases import Counts
@@ -12,11 +11,12 @@ from tfci.results.junit.model import Passes, Record, Result, Suite
 FOOTER = b"</testsuites>\n"
 _IN_MEMORY = 1 << 20
 _SPECIAL = re.compile(r'[&<>"\t\n\r]')
+_PASS = ['<testcase classname="', "", '" name="', "", '" time="', "", '"/>\n']
 
 
-def header(counts: Counts, seconds: float) -> bytes:
+def header(counts: Counts, microseconds: int) -> bytes:
     """Always of one length, so that the final totals can be written over the first."""
-    root = f'<testsuites {_totals(counts)} time="{seconds:.3f}"'
+    root = f'<testsuites {_totals(counts)} time="{microseconds / 1e6:.3f}"'
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{root:120}>\n'.encode()
 
 
@@ -24,7 +24,7 @@ class SuiteDraft:
     """A suite's cases, kept aside until its counts are known; on disk once they are many."""
 
     def __init__(self) -> None:
-        self.seconds = 0.0
+        self.microseconds = 0
         self._tally = dict.fromkeys(("passed", "failure", "error", "skipped", "flaky"), 0)
         self._parts: list[str] = []
         self._size = 0
@@ -36,17 +36,15 @@ class SuiteDraft:
 
     def add(self, found: Record | Passes) -> None:
         if isinstance(found, Passes):
-            rows = zip(found.classnames, found.names, found.times, strict=True)
-            xml = "".join(
-                [f'<testcase classname="{c}" name="{n}" time="{t}"/>\n' for c, n, t in rows]
-            )
+            pieces = _PASS * len(found.names)
+            pieces[1::7], pieces[3::7], pieces[5::7] = found.classnames, found.names, found.times
+            xml = "".join(pieces)
             self._tally["passed"] += len(found.names)
-            # sum() rounds differently from one addition at a time, which a second merge may use.
-            self.seconds = reduce(add, map(float, found.times), self.seconds)
+            self.microseconds += sum(map(_microseconds, found.times))
         else:
             xml = _case(found)
             self._tally[found.outcome] += 1
-            self.seconds += float(found.time or 0)
+            self.microseconds += _microseconds(found.time)
         self._parts.append(xml)
         self._size += len(xml)
         if self._size > _IN_MEMORY:
@@ -62,7 +60,7 @@ class SuiteDraft:
         )
         yield (
             f'<testsuite name="{_value(suite.name)}" {_totals(counts)} skipped="{counts.skipped}"'
-            f' time="{self.seconds:.3f}"{attributes}>\n'
+            f' time="{self.microseconds / 1e6:.3f}"{attributes}>\n'
             + (properties and f"<properties>\n{properties}</properties>\n")
             + _output(suite.output)
         )
@@ -84,6 +82,11 @@ class SuiteDraft:
         self._spill.write("".join(self._parts))
         self._parts.clear()
         self._size = 0
+
+
+@lru_cache(maxsize=16_384)  # Times repeat, and converting one costs more than looking it up.
+def _microseconds(time: str) -> int:
+    return round(float(time or 0) * 1e6)
 
 
 def _totals(counts: Counts) -> str:

@@ -1,0 +1,112 @@
+import json
+import os
+
+import pytest
+
+GREEN = '<testsuite name="s"><testcase name="good"/></testsuite>'
+RED = '<testsuite name="s"><testcase name="good"><failure message="1 != 2"/></testcase></testsuite>'
+
+
+def counts(tfci, *paths):
+    result = tfci("junit", "summary", "--json", *paths)
+    assert result.exit_code == 0, result.stderr
+    return {key: value for key, value in json.loads(result.stdout).items() if value}
+
+
+def test_files_folders_and_globs_are_each_read_once(tfci, write):
+    for name in ("my résults/a.xml", "my résults/deep/b.XML", "c[1].xml", "d/e/f.xml"):
+        write(name, GREEN)
+    write("d/notes.txt", "not a report")
+    paths = ("my résults", "./my résults/a.xml", "c[1].xml", "d/**/*.xml", "d/*")
+    assert counts(tfci, *paths) == {"tests": 4, "passed": 4}
+
+
+def test_the_output_is_never_an_input(tfci, write, tmp_path):
+    write("a.xml", RED)
+    outputs = []
+    for _ in range(2):
+        result = tfci("junit", "merge", "-o", "out.xml", ".")
+        assert (result.exit_code, result.stdout[:16]) == (0, "out.xml: 1 test:")
+        outputs.append((tmp_path / "out.xml").read_bytes())
+    assert outputs[0] == outputs[1]
+
+
+def test_attempts_are_paired_with_their_test(tfci, write, tmp_path):
+    write("logs/a/test.xml", GREEN)
+    write("logs/a/test_attempts/attempt_1.xml", RED)
+    write("logs/crashed/test.xml", GREEN)
+    write("logs/crashed/test_attempts/attempt_1.log")
+    write("logs/interrupted/test_attempts/attempt_1.xml", RED)
+    (tmp_path / "bazel-testlogs").symlink_to("logs")
+    assert counts(tfci, "bazel-testlogs") == {"tests": 4, "passed": 1, "failures": 1, "flaky": 2}
+
+
+def test_other_xml_in_a_folder_is_passed_over_with_a_notice(tfci, write):
+    write("a.xml", GREEN)
+    write("coverage.xml", '<!DOCTYPE coverage [<!ENTITY a "b">]><coverage/>')
+    result = tfci("junit", "summary", "--json", "--check", ".")
+    assert (result.exit_code, json.loads(result.stdout)["tests"]) == (0, 1)
+    assert "passed over coverage.xml" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("merge -o out.xml a.xml other/pom.xml", "pom.xml: this file is not JUnit XML"),
+        ("merge -o out.xml other", "other: no JUnit report"),
+        ("merge -o out.xml a.xml typo.xml", "typo.xml: this path matches no report"),
+        ("merge -o out.xml a.xml nowhere/*.xml", "matches no report"),
+        ("merge -o out.xml logs", "logs: this path holds no .xml file"),
+        ("merge -o a.xml a.xml", "the output is the only input"),
+        ("merge -o a.xml/out.xml a.xml", "cannot be written"),
+        ("merge -o pipe a.xml", "pipe: this is not a regular file"),
+        ("invocations typo.log -o out.xml", "typo.log: the log cannot be read"),
+        ("invocations a.xml -o a.xml", "would replace the log"),
+    ],
+)
+def test_mistakes_write_nothing(tfci, write, tmp_path, arguments, message):
+    report = write("a.xml", GREEN)
+    write("other/pom.xml", "<project/>")
+    write("logs/test.log")
+    os.mkfifo(tmp_path / "pipe")
+    result = tfci("junit", *arguments.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert not (tmp_path / "out.xml").exists()
+    assert report.read_text() == GREEN
+
+
+@pytest.mark.parametrize("command", [["summary"], ["merge", "-o", "out.xml"]])
+@pytest.mark.parametrize(("report", "checked"), [(GREEN, 0), (RED, 1), ("", 1)])
+def test_only_check_makes_failures_exit_1(tfci, write, command, report, checked):
+    write("a.xml", report)
+    assert tfci("junit", *command, "a.xml").exit_code == 0
+    assert tfci("junit", *command, "--check", "a.xml").exit_code == checked
+
+
+def test_summary_lists_failures_up_to_a_limit(tfci, write):
+    write("a.xml", f"<testsuites>{GREEN}{RED * 52}</testsuites>")
+    lines = tfci("junit", "summary", "a.xml").stdout.splitlines()
+    assert lines[:-2] == ["FAILURE s > good", "    1 != 2"] * 50
+    assert lines[-2].startswith("... and 2 more")
+    assert lines[-1] == "53 tests: 1 passed, 52 failures, 0 errors, 0 skipped, 0 flaky"
+
+
+def test_invocations(tfci, write, tmp_path):
+    write("ci.log", "+ bazel build //a\nINFO: Streaming build results to: https://x.example/7\n")
+    result = tfci("junit", "invocations", "ci.log", "-o", "out.xml")
+    assert result.exit_code == 0
+    assert result.stdout.splitlines() == [
+        "out.xml: 1 invocation",
+        "Invocation #1 (build_failed):",
+        "  bazel build //a",
+        "  https://x.example/7",
+    ]
+    assert counts(tfci, "out.xml") == {"tests": 1, "errors": 1}
+    assert tfci("junit", "invocations", "ci.log", "-o", "out.xml", "--check").exit_code == 1
+
+
+def test_a_log_with_no_invocation_gives_an_empty_report_and_a_notice(tfci, write):
+    result = tfci("junit", "invocations", write("ci.log", "hello"), "-o", "out.xml")
+    assert "holds no Bazel invocation" in result.stderr
+    assert counts(tfci, "out.xml") == {}

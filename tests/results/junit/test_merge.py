@@ -1,0 +1,131 @@
+import tracemalloc
+
+import pytest
+
+from tfci.results.cases import Case, Counts
+from tfci.results.junit import text
+from tfci.results.junit.merge import Merger
+from tfci.results.junit.read import read_cases
+
+SECRET = "hunter<2>&pass"
+ESCAPED = "hunter&lt;2&gt;&amp;pass"
+
+
+def mask(value):
+    return value.replace(SECRET, "***").replace("plainsecret", "<masked>")
+
+
+def test_report_with_no_cases(merge):
+    assert merge([]).tree.getroot().get("tests") == "0"
+
+
+def test_an_exception_leaves_the_old_report(write, tmp_path):
+    out = write("out.xml", "old")
+    with pytest.raises(KeyboardInterrupt), Merger(out):
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_each_addition_returns_its_own_counts(write, tmp_path):
+    with Merger(tmp_path / "out.xml") as merger:
+        merger.add_cases([Case(suite="s", name="n", outcome="failure")])
+        added = merger.add_file(write("a.xml", "<testsuite><testcase/></testsuite>"))
+    assert (added, merger.counts) == (Counts(1, passed=1), Counts(2, passed=1, failures=1))
+
+
+def test_memory_does_not_grow_with_the_cases(write, tmp_path):
+    def peak(cases):
+        case = f'<testcase classname="{"c" * 400}" name="n" time="1"/>'
+        report = write("in.xml", f"<testsuite>{case * cases}</testsuite>".encode())
+        tracemalloc.start()
+        with Merger(tmp_path / "out.xml") as merger:
+            merger.add_file(report)
+        _, size = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert sum(1 for _ in read_cases(tmp_path / "out.xml")) == cases
+        return size
+
+    assert peak(40_000) < 1.2 * peak(10_000)
+
+
+def test_secrets_are_masked_everywhere(merge):
+    report = (
+        '<testsuite name="@" hostname="@"><properties><property name="@" value="@"/></properties>'
+        '<testcase classname="c" name="plainsecret" time="1"/><testcase classname="@" name="@">'
+        '<failure type="@" message="@">hun\x1b[1mter<![CDATA[<2>&pass]]></failure>'
+        "<system-err>@</system-err></testcase><system-out>@</system-out></testsuite>"
+    ).replace("@", ESCAPED)
+    merged = merge(report, redact=mask, suite=SECRET, earlier=[report, "<" + ESCAPED])
+    assert "hunter" not in merged.text
+    assert (merged.cases[0].name, merged.red[0].detail) == ("<masked>", "***")
+
+
+@pytest.mark.parametrize("window", [text.MAX_TEXT * 5, text.MAX_TEXT * 100])
+def test_no_cut_leaves_a_part_of_a_secret(merge, monkeypatch, window):
+    monkeypatch.setattr(text, "_WINDOW", window)
+    report = f"<testsuite><error>{'plainsecret' * 100_000}</error></testsuite>"
+    [case] = merge(report, redact=lambda value: value.replace("plainsecret", "*")).cases
+    assert case.detail.replace("*", "") == f"\n[... {100_000 - 65_472} characters cut ...]\n"
+
+
+def test_a_failure_with_no_detail_gets_the_tail_of_its_suites_output(merge):
+    log = "noise\n" * 10_000 + "ImportError: no numpy"
+    report = (
+        '<testsuite><testcase><error message="exited with 1"/></testcase>'
+        "<testcase><error/></testcase><testcase><error/><system-out>own</system-out></testcase>"
+        f"<testcase><skipped/></testcase><system-out>{log}</system-out></testsuite>"
+    )
+    with_message, bare, with_output, skipped = merge(report).cases
+    assert with_message.message == "exited with 1"
+    assert with_message.detail.startswith("noise\n")
+    assert log.endswith(with_message.detail) and len(with_message.detail) < 10_000
+    assert (bare.message, with_output.detail) == ("ImportError: no numpy", "own")
+    assert skipped.detail == ""
+
+
+@pytest.mark.parametrize(
+    "detail", ["\nKeyError: 1\n  at run", "Traceback (most recent call last):\n  x\nKeyError: 1\n"]
+)
+def test_a_missing_message_comes_from_the_detail(merge, detail):
+    [case] = merge(f"<testsuite><testcase><failure>{detail}</failure></testcase></testsuite>").red
+    assert case.message == "KeyError: 1"
+
+
+def test_a_label_names_the_suites_and_cases_stay_apart(merge):
+    suites = [("firefox", "Login"), ("chromium", "Login"), ("a.js", ""), ("pytest", "pkg.a_test")]
+    suites += [("Math", "Math"), ("OpsTest", "__main__.OpsTest")]
+    report = "".join(
+        f'<testsuite name="{suite}"><testcase classname="{classname}" name="t" time="1"/>'
+        "</testsuite>"
+        for suite, classname in suites
+    )
+    cases = merge(f"<testsuites>{report}</testsuites>", suite="//a:b").cases
+    assert {case.suite for case in cases} == {"//a:b"}
+    assert [case.classname for case in cases] == [
+        "firefox.Login",
+        "chromium.Login",
+        "a.js",
+        "pkg.a_test",
+        "Math",
+        "__main__.OpsTest",
+    ]
+
+
+@pytest.mark.parametrize("outcome", ["passed", "failure", "error", "skipped", "flaky"])
+def test_own_case_with_no_message_keeps_its_outcome(merge, outcome):
+    assert merge([Case(suite="s", name="n", outcome=outcome)]).outcomes == [("n", outcome)]
+
+
+@pytest.mark.parametrize(("seconds", "read"), [(0, 0), (1.5, 1.5), (float("nan"), None)])
+def test_own_case_times(merge, seconds, read):
+    [case] = merge([Case(suite="s", name="n", outcome="passed", seconds=seconds)]).cases
+    assert case.seconds == read
+
+
+def test_own_case_text_is_cleaned_and_masked(merge):
+    dirty = f"a\udcffb\ufffe \x1b[31mred\x1b[0m\r\n{SECRET}"
+    own = Case(suite=dirty, name=dirty, outcome="error", message=dirty, detail=dirty)
+    merged = merge([own], redact=mask)
+    [case] = merged.red
+    assert {case.suite, case.name, case.message, case.detail} == {"ab red\r\n***"}
+    assert "disabled" not in merged.text

@@ -1,0 +1,94 @@
+"""Reports that real programs wrote.
+
+In producers/, googletest 1.15.2 made its report from sample_test.cc, and bats 1.13.0 made its
+from sample.bats.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import junitparser
+import pytest
+from lxml import etree
+
+from tfci.results.cases import Case, Counts
+from tfci.results.junit.merge import Merger
+
+PRODUCERS = Path(__file__).with_name("producers")
+
+
+def test_pytest(merge, write, tmp_path):
+    write(
+        "test_sample.py",
+        r"""
+        import pytest
+
+        @pytest.fixture
+        def device():
+            raise RuntimeError("no device")
+
+        @pytest.mark.parametrize("text", ["plain", "<&>"])
+        def test_passes(text): pass
+        def test_fails(): raise ValueError("\x1b[31mred\x1b[0m 😀")
+        def test_errs(device): pass
+        def test_skips(): pytest.skip("no GPU")
+        """,
+    )
+    argv = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "--junitxml=report.xml"]
+    subprocess.run(argv, cwd=tmp_path, capture_output=True, check=False)
+    merged = merge(tmp_path / "report.xml")
+    assert merged.counts == Counts(tests=5, passed=2, failures=1, errors=1, skipped=1)
+    assert merged.red[0].message == "ValueError: red 😀"
+
+
+def test_googletest(merge):
+    merged = merge(PRODUCERS / "googletest.xml")
+    assert merged.counts == Counts(tests=8, passed=5, failures=1, skipped=2)
+    assert "first" in merged.red[0].detail and "second" in merged.red[0].detail
+    assert {case.seconds for case in merged.cases} == {0}
+
+
+def test_bats(merge):
+    merged = merge(PRODUCERS / "bats.xml")
+    assert merged.counts == Counts(tests=3, passed=1, failures=1, skipped=1)
+    assert [case.message for case in merged.cases[1:]] == [
+        "(in test file sample.bats, line 4)",
+        "no GPU",
+    ]
+
+
+def test_reference_reports_match_their_counts(merge, shared):
+    expected = json.loads((shared / "junit/counts.json").read_text())
+    assert expected
+    for name, want in expected.items():
+        counts = merge(shared / "junit/reports" / name).counts
+        want = {"errors": 1} if isinstance(want, str) else want  # noqa: PLW2901
+        assert {key: getattr(counts, key) for key in want} == want, name
+
+
+@pytest.fixture
+def everything(shared, tmp_path):
+    """One report from all the reference material, with retries and tfci's own cases."""
+    reports = sorted([*shared.glob("junit/reports/*.xml"), *shared.glob("bazel-runs/**/test.xml")])
+    with Merger(tmp_path / "all.xml") as merger:
+        for path in [*reports, *PRODUCERS.glob("*.xml")]:
+            merger.add_file(path, earlier_attempts=list(path.parent.glob("test_attempts/*.xml")))
+        outcomes = ("passed", "failure", "error", "skipped", "flaky")
+        merger.add_cases([Case(suite="steps", name=kind, outcome=kind) for kind in outcomes])
+    assert merger.counts.flaky == 2
+    return tmp_path / "all.xml", merger.counts
+
+
+def test_output_is_valid_against_the_schema(shared, everything):
+    schema = etree.XMLSchema(file=str(shared / "junit/junit-10.xsd"))
+    assert schema.validate(etree.parse(everything[0])), schema.error_log
+
+
+def test_junitparser_recounts_the_same(everything):
+    path, counts = everything
+    report = junitparser.JUnitXml.fromfile(str(path))
+    report.update_statistics()
+    keys = ("tests", "failures", "errors", "skipped")
+    assert [getattr(report, key) for key in keys] == [getattr(counts, key) for key in keys]
