@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tools:python.bzl", "tl_py_library", "tl_py_test")
+
+package(default_visibility = ["//tensorlet:__subpackages__"])
+
+tl_py_library(
+    name = "c_api",
+    srcs = ["c_api.py"],
+    data = ["//tensorlet/c:libtensorlet.so"],
+    deps = ["//tensorlet/python/errors"],
+)
+
+tl_py_library(
+    name = "handles",
+    srcs = ["handles.py"],
+    deps = [
+        ":c_api",
+        "//tensorlet/python/framework:dtypes",
+        "//tensorlet/python/framework:tensor_shape",
+    ],
+)
+
+tl_py_test(
+    name = "handles_test",
+    deps = [
+        ":handles",
+        "//tensorlet/python/errors",
+    ],
+)

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tools:python.bzl", "tl_py_library", "tl_py_test")
+
+package(default_visibility = ["//tensorlet:__subpackages__"])
+
+tl_py_library(
+    name = "tensor",
+    srcs = ["tensor.py"],
+    deps = [
+        "//tensorlet/python/autodiff:tape",
+        "//tensorlet/python/client:handles",
+        "//tensorlet/python/framework:conversion",
+        "//tensorlet/python/framework:dtypes",
+        "//tensorlet/python/framework:tensor_shape",
+    ],
+)
+
+tl_py_test(
+    name = "tensor_test",
+    deps = [
+        ":tensor",
+        "//tensorlet/python/errors",
+    ],
+)

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: Apache-2.0
+"""TensorFlow's rules for the dtype of a Python or NumPy value."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensorlet.python.framework.dtypes import DType, as_dtype
+
+# The NumPy kinds that convert to each kind without an explicit cast.
+_CONVERTIBLE = {"b": "b", "i": "iu", "f": "iuf"}
+
+
+def to_array(value: object, dtype: DType | None = None) -> NDArray[Any]:
+    """Converts a number, an array or nested lists of them. The result may be `value` itself."""
+    from_numpy = [isinstance(leaf, np.ndarray | np.generic) for leaf in _leaves(value)]
+    array = np.asarray(value)  # Raises ValueError for ragged lists.
+    if dtype is None:
+        dtype = as_dtype(array.dtype.name if any(from_numpy) else _default_dtype(array))
+    target = np.dtype(dtype.as_numpy_dtype)
+    if array.size and array.dtype.kind not in _CONVERTIBLE[target.kind]:
+        raise TypeError(f"Cannot convert {value!r} to a tensor of dtype {dtype.name}")
+    if dtype.is_integer and not _fits(array, dtype.name):
+        raise ValueError(f"{value!r} is out of range for {dtype.name}")
+    return array.astype(target, copy=False)
+
+
+def _leaves(value: object) -> Iterator[object]:
+    if isinstance(value, list | tuple | range):
+        for item in value:
+            yield from _leaves(item)
+    elif isinstance(value, int | float | np.ndarray | np.generic):
+        yield value
+    else:
+        raise ValueError(f"Cannot make a tensor's elements from a {type(value).__name__}")
+
+
+def _default_dtype(array: NDArray[Any]) -> str:
+    if array.dtype.kind == "b":
+        return "bool"
+    if array.dtype.kind == "f":
+        return "float32"
+    return "int32" if _fits(array, "int32") else "int64"
+
+
+def _fits(array: NDArray[Any], integer_type: str) -> bool:
+    if not array.size or np.can_cast(array.dtype, integer_type):
+        return True
+    limits = np.iinfo(integer_type)
+    return limits.min <= int(array.min()) and int(array.max()) <= limits.max

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Gradients of the ops that move elements."""
+
+from tensorlet.python.autodiff.registry import no_gradient, register_gradient
+from tensorlet.python.autodiff.tape import Operation
+from tensorlet.python.eager.tensor import Tensor
+from tensorlet.python.ops.array_ops import reshape, transpose, where
+
+no_gradient("StopGradient")
+
+
+@register_gradient("BroadcastTo")
+@register_gradient("Identity")
+@register_gradient("ReadVariableOp")
+def _unchanged(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad]
+
+
+@register_gradient("Reshape")
+def _reshape(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [reshape(grad, op.inputs[0].shape)]
+
+
+@register_gradient("Transpose")
+def _transpose(op: Operation, grad: Tensor) -> list[Tensor]:
+    perm = op.get_attr("perm")
+    return [transpose(grad, [perm.index(axis) for axis in range(len(perm))])]
+
+
+@register_gradient("SelectV2")
+def _select(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    condition = op.inputs[0]
+    return [None, where(condition, grad, 0), where(condition, 0, grad)]

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`tf.GradientTape`."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+from collections.abc import Iterator
+from typing import Any
+
+from tensorlet.python.autodiff.tape import Tape, recording
+from tensorlet.python.eager.tensor import Operand, Tensor, TensorLike, convert_to_tensor
+from tensorlet.python.framework import nest
+from tensorlet.python.gradients.backprop import backpropagate
+from tensorlet.python.ops.array_ops import broadcast_to, ones, zeros
+from tensorlet.python.variables.variables import Variable
+
+
+class UnconnectedGradients(enum.Enum):
+    """The gradient of a source that the target does not depend on."""
+
+    NONE = "none"
+    ZERO = "zero"
+
+
+class GradientTape:
+    """Records ops within a `with` block, to differentiate them. Nest tapes for higher orders."""
+
+    def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        self._persistent = persistent
+        self._tape = Tape(watch_accessed_variables)
+        self._spent = False
+
+    def __enter__(self) -> GradientTape:
+        if self._tape in recording.tapes:
+            raise ValueError("The tape is already recording")
+        recording.tapes.append(self._tape)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop()
+
+    @contextlib.contextmanager
+    def stop_recording(self) -> Iterator[None]:
+        if self._tape not in recording.tapes:
+            raise RuntimeError("The tape is not recording")
+        self._stop()
+        try:
+            yield
+        finally:
+            recording.tapes.append(self._tape)
+
+    def watch(self, tensor: Any) -> None:
+        """Watches a tensor or a variable, or each one in a nested structure."""
+        for value in _operands(tensor):
+            self._tape.watch(value)
+
+    def watched_variables(self) -> tuple[Variable, ...]:
+        return tuple(value for value in self._tape.watched.values() if isinstance(value, Variable))
+
+    def gradient(
+        self,
+        target: Any,
+        sources: Any,
+        output_gradients: Any = None,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+    ) -> Any:
+        """The gradient of the sum of `target` for each of `sources`, nested as they are."""
+        if self._spent:
+            raise RuntimeError("A tape gives gradients only once, unless it has persistent=True")
+        fill = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+        tape, targets, flat_sources = self._tape, _operands(target), _operands(sources)
+        given = (
+            [None] * len(targets) if output_gradients is None else nest.flatten(output_gradients)
+        )
+        if len(given) != len(targets):
+            raise ValueError(f"{len(targets)} targets have {len(given)} output_gradients")
+        seeds = list(zip(targets, map(_seed, targets, given), strict=True))
+
+        if not self._persistent:
+            self._stop()
+            self._spent = True
+            # Let go of the activations, and keep only the answer to watched_variables().
+            variables = self.watched_variables()
+            self._tape = Tape(tape.watch_accessed_variables)
+            self.watch(variables)
+        gradients = backpropagate(tape, seeds, flat_sources)
+
+        def result(source: Operand) -> Tensor | None:
+            if fill and id(source) not in gradients:
+                return zeros(source.shape, source.dtype)
+            return gradients.get(id(source))
+
+        return nest.map_structure(result, sources)
+
+    def _stop(self) -> None:
+        if self._tape in recording.tapes:
+            recording.tapes.remove(self._tape)
+
+
+def _operands(structure: Any) -> list[Operand]:
+    values = nest.flatten(structure)
+    for value in values:
+        if not isinstance(value, Operand):
+            raise ValueError(f"Expected a tensor or a variable, but got {value!r}")
+    return values
+
+
+def _seed(target: Operand, given: TensorLike) -> Tensor:
+    if given is None:
+        return ones(target.shape, target.dtype)
+    return broadcast_to(convert_to_tensor(given, target.dtype), target.shape)

@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Gradients of the math ops. They are made of ops, so they can be differentiated in turn."""
+
+from tensorlet.python.autodiff.registry import no_gradient, register_gradient
+from tensorlet.python.autodiff.tape import Operation
+from tensorlet.python.eager.tensor import Tensor
+from tensorlet.python.ops.array_ops import broadcast_to, reshape, where, zeros_like
+from tensorlet.python.ops.math_ops import cast, log, matmul, reduce_sum, sign
+
+no_gradient("FloorDiv")
+
+
+@register_gradient("Abs")
+def _abs(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad * sign(op.inputs[0])]
+
+
+@register_gradient("Cast")
+def _cast(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [cast(grad, op.inputs[0].dtype)]
+
+
+@register_gradient("Exp")
+def _exp(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad * op.outputs[0]]
+
+
+@register_gradient("Log")
+def _log(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad / op.inputs[0]]
+
+
+@register_gradient("Neg")
+def _neg(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [-grad]
+
+
+@register_gradient("Relu")
+def _relu(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [where(op.inputs[0] > 0, grad, 0)]
+
+
+@register_gradient("Sigmoid")
+def _sigmoid(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad * op.outputs[0] * (1 - op.outputs[0])]
+
+
+@register_gradient("Sign")
+def _sign(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [zeros_like(grad)]
+
+
+@register_gradient("Sqrt")
+def _sqrt(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad / (2 * op.outputs[0])]
+
+
+@register_gradient("Square")
+def _square(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad * 2 * op.inputs[0]]
+
+
+@register_gradient("Tanh")
+def _tanh(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad * (1 - op.outputs[0] * op.outputs[0])]
+
+
+@register_gradient("AddV2")
+def _add(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad, grad]
+
+
+@register_gradient("Sub")
+def _sub(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [grad, -grad]
+
+
+@register_gradient("Mul")
+def _mul(op: Operation, grad: Tensor) -> list[Tensor]:
+    x, y = op.inputs
+    return [grad * y, grad * x]
+
+
+@register_gradient("RealDiv")
+def _div(op: Operation, grad: Tensor) -> list[Tensor]:
+    y = op.inputs[1]
+    return [grad / y, -grad * op.outputs[0] / y]
+
+
+@register_gradient("FloorMod")
+def _mod(op: Operation, grad: Tensor) -> list[Tensor]:
+    x, y = op.inputs
+    return [grad, -grad * (x // y)]
+
+
+@register_gradient("Pow")
+def _pow(op: Operation, grad: Tensor) -> list[Tensor]:
+    x, y = op.inputs
+    # The logarithm is left out where it does not exist.
+    return [grad * y * x ** (y - 1), grad * op.outputs[0] * log(where(x > 0, x, 1))]
+
+
+@register_gradient("Maximum")
+@register_gradient("Minimum")
+def _chosen(op: Operation, grad: Tensor) -> list[Tensor]:
+    first = op.inputs[0] == op.outputs[0]  # A tie goes to the first input.
+    return [where(first, grad, 0), where(first, 0, grad)]
+
+
+@register_gradient("MatMul")
+def _matmul(op: Operation, grad: Tensor) -> list[Tensor]:
+    a, b = op.inputs
+    flip_a, flip_b = op.attrs.get("transpose_a", False), op.attrs.get("transpose_b", False)
+    return [
+        matmul(b, grad, flip_b, True) if flip_a else matmul(grad, b, False, not flip_b),
+        matmul(grad, a, True, flip_a) if flip_b else matmul(a, grad, not flip_a, False),
+    ]
+
+
+def _spread(op: Operation, reduced: Tensor) -> Tensor:
+    """Repeats a value shaped like a reduction's output along the axes that were reduced."""
+    shape = op.inputs[0].shape
+    kept = shape.as_list()
+    for axis in op.get_attr("axis"):
+        kept[axis] = 1
+    return broadcast_to(reshape(reduced, kept), shape)
+
+
+@register_gradient("Sum")
+def _sum(op: Operation, grad: Tensor) -> list[Tensor]:
+    return [_spread(op, grad)]
+
+
+@register_gradient("Mean")
+def _mean(op: Operation, grad: Tensor) -> list[Tensor]:
+    count = op.inputs[0].shape.num_elements() // max(grad.shape.num_elements(), 1)
+    return [_spread(op, grad / count)]
+
+
+@register_gradient("Max")
+@register_gradient("Min")
+def _extreme(op: Operation, grad: Tensor) -> list[Tensor]:
+    winners = cast(op.inputs[0] == _spread(op, op.outputs[0]), grad.dtype)  # Ties share equally.
+    return [winners / reduce_sum(winners, op.get_attr("axis"), keepdims=True) * _spread(op, grad)]
