@@ -23,7 +23,7 @@ _STAMP = re.compile(
 )
 _BUILDS = ("build", "test", "coverage", "run")
 _COMMAND = re.compile(
-    r"(?:^|(?<=[\s/\\]))bazel(?:isk)?(?:\.exe)?(?: +'?-\S+(?: +[^-'\s]\S*)??){0,30}? +"
+    r"bazel(?<![^\s/\\]bazel)(?:isk)?(?:\.exe)?(?: +'?-\S+(?: +[^-'\s]\S*)??){0,30}? +"
     rf"(?P<verb>{'|'.join(_BUILDS)}|[ac]?query|info|version|clean|shutdown|fetch|mod)(?: .*)?$"
 )
 # Bazel goes through these in order, so a step back is the start of another invocation.
@@ -148,7 +148,7 @@ def read_invocations(path: Path) -> list[Invocation]:
             command = None
         elif line.startswith(_TEST_OUTPUT):
             quoting = line.startswith(_TEST_OUTPUT[0])
-        elif "bazel" in line and not quoting and not line.endswith("\\"):
+        elif not quoting and not line.endswith("\\"):
             command = _COMMAND.search(line) or command
         if run and not (command and run.status):
             run.remember(line)

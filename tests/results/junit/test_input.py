@@ -58,6 +58,13 @@ def test_huge_text_keeps_head_and_tail_and_says_how_much_was_cut(merge):
     assert len(case.detail) <= 65_536
 
 
+def test_the_cut_is_counted_across_many_failures_of_one_case(merge):
+    [case] = merge(
+        suite(f"<testcase>{('<failure>' + 'x' * 998 + '</failure>') * 200}</testcase>")
+    ).cases
+    assert f"[... {200 * 1000 - 2 - 65_472} characters cut ...]" in case.detail
+
+
 def test_nested_suites_are_flattened_and_each_case_counted_once(merge):
     merged = merge(
         '<testsuites><testsuite name="a"><testcase name="1"/>'

@@ -16,7 +16,7 @@ from tfci.results.junit.elements import BadReportError, Builder, check_root
 from tfci.results.junit.model import Event, Passes
 from tfci.results.junit.text import Redact, repair
 
-MAX_TAG_BYTES = 32 << 20
+MAX_TAG_BYTES = 16 << 20
 _CHUNK = 1 << 18
 _DECLARED = re.compile(rb"\s*<\?xml[^>]*encoding=.((?:iso-8859-|windows-|cp)\d+)", re.IGNORECASE)
 

@@ -18,6 +18,7 @@ _SEQUENCE = re.compile(
     rf"{_ESCAPE}(?:\[[0-?]*[@-~]|\([0-B]|\][^\ufdd0\ufdd1\n]{{0,2048}}?(?:\ufdd1|#x07|{_ESCAPE}\\))"
 )
 _REFERENCE = re.compile(r"&#(?!10;|x0A;)(?:([0-9]{1,10})|x([0-9a-fA-F]{1,10}));")
+_NOTE = re.compile(r"\n\[\.\.\. ([0-9]{1,15}) characters cut \.\.\.\]\n")
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 
 
@@ -44,33 +45,34 @@ def strip_controls(text: str) -> str:
     return clean(text, None, len(text))
 
 
-def trim(text: str, limit: int = MAX_TEXT, already_cut: int = 0) -> str:
+def trim(text: str, limit: int = MAX_TEXT) -> str:
     """The head and the tail, together within the limit, so that trimming again changes nothing."""
     if len(text) <= limit:
         return text
     keep = limit // 2 - 32
-    cut = len(text) - 2 * keep + already_cut
+    earlier_cuts = _NOTE.finditer(text, keep, len(text) - keep)
+    cut = len(text) - 2 * keep + sum(int(note[1]) - len(note[0]) for note in earlier_cuts)
     return f"{text[:keep]}\n[... {cut} characters cut ...]\n{text[-keep:]}"
 
 
-def clean(text: str, redact: Redact | None, limit: int = MAX_VALUE, already_cut: int = 0) -> str:
+def clean(text: str, redact: Redact | None, limit: int = MAX_VALUE) -> str:
     """Finishes text that was parsed from repaired source."""
     if not text.isascii() or "#x1B" in text:
         text = _SEQUENCE.sub("", text).replace("\ufdd0", "").replace("\ufdd1", "")
     if redact:
         text = redact(text)
-    return text if len(text) <= limit else trim(text, limit, already_cut)
+    return text if len(text) <= limit else trim(text, limit)
 
 
 class LongText:
     """Collects a text of any length in bounded memory. Nothing is cut before it is redacted."""
 
-    __slots__ = ("_cut", "_parts", "_redact", "_size")
+    __slots__ = ("_parts", "_redact", "_size")
 
     def __init__(self, redact: Redact | None) -> None:
         self._redact = redact
         self._parts: list[str] = []
-        self._size = self._cut = 0
+        self._size = 0
 
     def add(self, part: str) -> None:
         self._parts.append(part)
@@ -88,13 +90,9 @@ class LongText:
         # The raw end stays, since it may hold the first half of a sequence or of a secret.
         text = "".join(self._parts)
         end = text[-2 * MAX_TEXT :]
-        text = clean(text[: -len(end)], self._redact, len(text))
-        if len(text) > 4 * MAX_TEXT:
-            self._cut += len(text) - 4 * MAX_TEXT
-            text = text[: 2 * MAX_TEXT] + text[-2 * MAX_TEXT :]
-        self._parts = [text, end]
+        self._parts = [clean(text[: -len(end)], self._redact, 4 * MAX_TEXT), end]
         self._size = 0
 
     def finish(self) -> str:
-        text = clean("".join(self._parts), self._redact, MAX_TEXT, self._cut)
+        text = clean("".join(self._parts), self._redact, MAX_TEXT)
         return "" if text.isspace() else text
