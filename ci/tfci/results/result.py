@@ -16,6 +16,14 @@ class TargetResult(msgspec.Struct, frozen=True):
     cached: bool
 
 
+class Checkout(msgspec.Struct, frozen=True):
+    """The code that ran. Outside a repository, or before its first commit, all is empty."""
+
+    commit: str = ""
+    branch: str = ""
+    changes: str = ""  # A hash of what is not committed, or empty if the tree is clean.
+
+
 class StepResult(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     argv: list[str] | None
@@ -38,5 +46,9 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
     steps: list[StepResult]
     job: str
     layers: list[str]
+    id: str = ""  # Unique to the run.
+    checkout: Checkout = Checkout()
+    settings_key: str = ""  # Equal for runs whose settings are, wherever the checkout lies.
+    notes: list[str] = []
     started: float
     seconds: float

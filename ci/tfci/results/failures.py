@@ -1,0 +1,22 @@
+"""A red case, with all that a maintainer wants to know about it."""
+
+from typing import Literal
+
+import msgspec
+
+from tfci.results.cases import Case
+
+
+class Mark(msgspec.Struct, frozen=True):
+    """What the history says of a failure."""
+
+    kind: Literal["new", "failing_on_base", "flaky"]
+    text: str  # Such as "already failing on main since 1a2b3c4".
+
+
+class Failure(msgspec.Struct, frozen=True, kw_only=True):
+    case: Case
+    step: str
+    reproduce: str  # A shell command, run from the checkout's root.
+    mark: Mark | None = None  # None where there is no history to ask.
+    quarantine: str = ""  # The reason and expiry date, if a quarantine forgave it.
