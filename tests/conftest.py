@@ -37,7 +37,7 @@ def clean_environment():
 @pytest.fixture(autouse=True)
 def scratch_cache(request, tmp_path_factory, monkeypatch):
     """Only the tests that need the installed toolchains see the user's cache folder."""
-    if not request.node.get_closest_marker("bazel"):
+    if "e2e" not in request.path.parts:
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
 
 

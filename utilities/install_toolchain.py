@@ -76,6 +76,22 @@ def postdate_bazel(prefix: Path) -> None:
             os.utime(path, (future, future))
 
 
+def make_latin1_locale(prefix: Path) -> None:
+    """Bazel can work under a path that is not ASCII only in this locale, which few systems have."""
+    if shutil.which("localedef"):
+        folder = prefix / "share/bazel/locales"
+        folder.mkdir()
+        characters = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(256))
+        (folder / "map").write_text(
+            f"<code_set_name> ISO-8859-1\nCHARMAP\n{characters}END CHARMAP\n"
+        )
+        order = "order_start forward\nUNDEFINED\norder_end"
+        (folder / "source").write_text(f"LC_COLLATE\n{order}\nEND LC_COLLATE\n")
+        # It warns of each category that the source leaves to its default, and then exits 1.
+        command = ["localedef", "--force", "-f", "./map", "-i", "./source", "./en_US.ISO-8859-1"]
+        subprocess.run(command, cwd=folder, capture_output=True, check=False)
+
+
 def install(name: str, version: str, prefix: Path) -> None:
     conda, pip = TOOLCHAINS / f"{name}.conda", TOOLCHAINS / f"{name}.pip"
     say(f"installing {name}{version} in {prefix}")
@@ -89,6 +105,8 @@ def install(name: str, version: str, prefix: Path) -> None:
         create_virtual_environment(prefix)
     if pip.exists():
         install_pip(pip, prefix)
+    if name == "bazel":
+        make_latin1_locale(prefix)
     say(f"{name}{version} is ready after {time.monotonic() - started:.0f} s")
 
 
@@ -121,4 +139,5 @@ def main(name: str, version: str, prefix: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    # rattler's threads can crash the interpreter while it shuts down, so it does not.
+    os._exit(main(*sys.argv[1:]))

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs tfci's own tests. Arguments go to pytest: `-m "not bazel"` keeps to the quick ones.
+# Runs tfci's own tests. Arguments go to pytest: `--ignore tests/e2e` keeps to the quick ones.
 set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 dev=$("$root/utilities/bin/toolchain" dev)

@@ -22,14 +22,14 @@ def _splits(value: str) -> bool:
     return True
 
 
-_NUMBER = r"\d{1,7}(\.\d+)?"
+_NUMBER = r"[0-9]{1,7}(\.[0-9]+)?"
 
 TEXT = Kind("text", lambda value: True, "")
 PATH = Kind("path", lambda value: "\n" not in value, "Use one path.")
 SWITCH = Kind("switch", ("", "0", "1").__contains__, "Use 1 for on, and 0 or nothing for off.")
 WORD = Kind("word", re.compile(r"\S*").fullmatch, "Use one word, with no spaces.")
 WORDS = Kind("words", _splits, "Close the quote, or put it inside the other kind.")
-SECONDS = Kind("seconds", re.compile(_NUMBER).fullmatch, "Use a plain number, such as 30.")
+NUMBER = Kind("number", re.compile(_NUMBER).fullmatch, "Use a plain number, such as 30.")
 
 
 class Variable(NamedTuple):
@@ -41,6 +41,13 @@ class Variable(NamedTuple):
 
 
 _VARIABLES = (
+    Variable(
+        "TFCI_BASE_BRANCH",
+        "",
+        WORD,
+        "history, quarantine",
+        "The branch that changes merge into. Empty means the remote's default, else `main`.",
+    ),
     Variable(
         "TFCI_BAZEL_BAZELRC_ARGS",
         "",
@@ -64,6 +71,15 @@ _VARIABLES = (
         "every job",
         "The checkout's root. tfci computes it, and nothing overrides it.",
     ),
+    Variable("TFCI_HISTORY_DAYS", "90", NUMBER, "history", "How long the history keeps a run."),
+    Variable("TFCI_HISTORY_ENABLE", "1", SWITCH, "history", "Record each run, and mark failures."),
+    Variable(
+        "TFCI_HISTORY_FILE",
+        "",
+        PATH,
+        "history",
+        "The history, from the checkout's root. Empty means a file in the user's cache folder.",
+    ),
     Variable(
         "TFCI_OUTPUT_DIR",
         "build_output",
@@ -75,9 +91,9 @@ _VARIABLES = (
     Variable(
         "TFCI_STOP_GRACE",
         "10",
-        SECONDS,
+        NUMBER,
         "every job",
-        "How long a step has to end by itself after a signal or its deadline.",
+        "The seconds that a step has to end by itself after a signal or its deadline.",
     ),
 )
 DECLARED = {variable.name: variable for variable in _VARIABLES}
