@@ -7,20 +7,16 @@ merged report has the wrong counts or a goal is missed.
 """
 
 import argparse
-import os
 import random
 import re
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
-TFCI = [sys.executable, str(Path(__file__).resolve().parent.parent / "ci"), "junit", "merge", "-o"]
+from harness import TFCI, Cost, conclude, measure, median
+
 JUNITPARSER = [sys.executable, "-m", "junitparser", "merge"]
 FLOOR = """import sys, pyexpat
 for name in sys.argv[1:]:
@@ -41,12 +37,6 @@ RESULTS = {
     "failure": f'<failure message="assert (2, 3) == (3, 2)">{TRACE}</failure>',
     "skipped": '<skipped type="pytest.skip" message="no GPU">ops_test.py:14: no GPU</skipped>',
 }
-
-
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    mib: float
 
 
 def make_reports(folder: Path, files: int, cases: int, options: argparse.Namespace) -> Counter[str]:
@@ -74,17 +64,6 @@ def make_reports(folder: Path, files: int, cases: int, options: argparse.Namespa
     return made
 
 
-def measure(argv: list[str]) -> Cost:
-    start = time.perf_counter()
-    process = subprocess.Popen(argv, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    wall = time.perf_counter() - start
-    if status:
-        sys.exit(f"{' '.join(argv[:5])} failed")
-    mib = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Cost(wall, usage.ru_utime + usage.ru_stime, mib)
-
-
 def count_elements(report: Path) -> Counter[str]:
     # Read in pieces: a child process's peak memory starts from this one's.
     found: Counter[str] = Counter()
@@ -102,7 +81,9 @@ def run_rounds(root: Path, options: argparse.Namespace) -> dict[str, Cost]:
         shapes["one file x10"] = (1, options.cases * 10)
     made = {name: make_reports(root / name, *shape, options) for name, shape in shapes.items()}
     out = root / "merged.xml"
-    commands = {name: [*TFCI, str(out), str(root / name)] for name in shapes}
+    commands = {
+        name: [*TFCI, "junit", "merge", "-o", str(out), str(root / name)] for name in shapes
+    }
     inputs = [str(path) for path in sorted(root.glob("many files/*"))]
     commands["junitparser"] = [*JUNITPARSER, *inputs, str(out)]
     commands["expat alone"] = [sys.executable, "-c", FLOOR, *inputs]
@@ -113,9 +94,7 @@ def run_rounds(root: Path, options: argparse.Namespace) -> dict[str, Cost]:
             if name in made and (found := count_elements(out)) != made[name]:
                 sys.exit(f"{name}: merged {found}, not {made[name]}")
             out.unlink(missing_ok=True)
-    return {
-        name: Cost(*map(statistics.median, zip(*runs, strict=True))) for name, runs in costs.items()
-    }
+    return {name: median(runs) for name, runs in costs.items()}
 
 
 def main() -> None:
@@ -144,9 +123,7 @@ def main() -> None:
     for name in ("many files", "one file") if options.growth else ():
         growth = costs[f"{name} x10"].cpu / costs[name].cpu
         goals[f"{name}: {growth:.1f} times the CPU at x10, goal {GROWTH}"] = growth <= GROWTH
-    for goal, met in goals.items():
-        print(f"{'met' if met else 'MISSED':7}{goal}")
-    sys.exit(0 if all(goals.values()) else 1)
+    conclude(goals)
 
 
 if __name__ == "__main__":
