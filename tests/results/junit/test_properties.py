@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfci.results.junit.elements import BadReportError
-from tfci.results.junit.model import Passes, records
+from tfci.results.junit.model import PlainRun, records
 from tfci.results.junit.parse import parse
 
 LEGAL = st.characters(exclude_categories=("Cc", "Cs", "Cn"))
@@ -50,6 +50,37 @@ def test_every_case_comes_through(merge, cases):
     assert merge(report(cases)).outcomes == [(name, outcome) for name, _, outcome, _ in cases]
 
 
+SPELLING = st.sampled_from(
+    [
+        "a",
+        " ",
+        "\n",
+        "\t",
+        "\r",
+        "'",
+        ">",
+        "&gt;",
+        "&quot;",
+        "&#10;",
+        "&amp;",
+        "#x1B[0m",
+        "x" * 9000,
+    ]
+)
+SPELLED = st.lists(SPELLING, max_size=2).map("".join)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["failure", "error", "skipped"]), SPELLED, SPELLED)))
+def test_copied_results_are_those_that_the_parser_would_give(merge, results):
+    cases = "".join(
+        f'{PASS[:-2]}><{tag} message="{message}">{text}</{tag}></testcase>'
+        for tag, message, text in [("error", "m", "t"), *results]
+    )
+    source = f"<testsuite>{cases}</testsuite>"
+    assert next(parse([source], copying=True))[1].results[0] == '<error message="m">t</error>'
+    assert merge(source).text == merge(source, redact=str).text  # Redacting turns copying off.
+
+
 @given(CASES, st.data())
 def test_a_cut_report_keeps_exactly_its_complete_cases(merge, cases, data):
     whole = report(cases).encode()
@@ -69,7 +100,9 @@ def test_stray_bytes_never_leave_a_failure_green(merge, cases, junk, position):
 @given(st.lists(FRAGMENTS, max_size=10).map("".join) | CASES.map(report), st.integers(40, 200))
 def test_the_shortcut_for_plain_passes_agrees_with_the_parser(body, size):
     source = f"<testsuites>{PASS}{body}{PASS}</testsuites>"
-    assert any(isinstance(found, Passes) for _, found in parse([f"<testsuite>{PASS}</testsuite>"]))
+    assert any(
+        isinstance(found, PlainRun) for _, found in parse([f"<testsuite>{PASS}</testsuite>"])
+    )
     parsed = read(source)  # One character at a time, the shortcut never sees a whole case.
     assert read([source]) == parsed
     assert read(source[n : n + size] for n in range(0, len(source), size)) == parsed

@@ -70,7 +70,7 @@ class Merger:
     ) -> Counts:
         """As add_file, but XML of another kind adds nothing and raises NotJUnitError."""
         before = self.counts
-        events = parse_file(path, self._redact)
+        events = parse_file(path, self._redact, copying=not (suite or earlier_attempts))
         earlier = EarlierAttempts(earlier_attempts, self._redact) if earlier_attempts else None
         label = clean(strip_controls(suite), self._redact) if suite else None
         if earlier or label:

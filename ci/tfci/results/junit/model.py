@@ -87,22 +87,27 @@ class Record(msgspec.Struct):
         )
 
 
-class Passes(msgspec.Struct):
-    """A run of passed cases with no children, in columns. No value needs escaping."""
+class PlainRun(msgspec.Struct):
+    """A run of plain cases, in columns. No value needs escaping.
+
+    All of them passed, unless the file is parsed for `copying`: then some may have a result, kept
+    as its XML, and the run is fit only to be written.
+    """
 
     classnames: list[str]
     names: list[str]
     times: list[str]
+    results: list[str | None]
 
     def __iter__(self) -> Iterator[Record]:
         return map(Record, self.classnames, self.names, self.times)
 
 
 # Something found in a suite, or None for the suite's end.
-Event = tuple[Suite, Record | Passes | None]
+Event = tuple[Suite, Record | PlainRun | None]
 
 
-def records(found: Record | Passes | None) -> Iterator[Record]:
+def records(found: Record | PlainRun | None) -> Iterator[Record]:
     if isinstance(found, Record):
         yield found
     elif found is not None:

@@ -13,7 +13,7 @@ from xml.parsers import expat
 
 from tfci.results.junit import plain
 from tfci.results.junit.elements import BadReportError, Builder, check_root
-from tfci.results.junit.model import Event, Passes
+from tfci.results.junit.model import Event, PlainRun
 from tfci.results.junit.text import Redact, repair
 
 MAX_TAG_BYTES = 16 << 20
@@ -21,13 +21,20 @@ _CHUNK = 1 << 18
 _DECLARED = re.compile(rb"\s*<\?xml[^>]*encoding=.((?:iso-8859-|windows-|cp)\d+)", re.IGNORECASE)
 
 
-def parse_file(path: Path, redact: Redact | None = None) -> Iterator[Event]:
-    """Yields all that is complete, ends every suite, and only then raises BadReportError."""
-    return parse(_read(path), redact)
+def parse_file(
+    path: Path, redact: Redact | None = None, *, copying: bool = False
+) -> Iterator[Event]:
+    """Yields all that is complete, ends every suite, and only then raises BadReportError.
+
+    `copying` is quicker, and is for cases that will be written without being looked at.
+    """
+    return parse(_read(path), redact, copying=copying)
 
 
-def parse(chunks: Iterable[str], redact: Redact | None = None) -> Iterator[Event]:
-    parser = _Parser(redact)
+def parse(
+    chunks: Iterable[str], redact: Redact | None = None, *, copying: bool = False
+) -> Iterator[Event]:
+    parser = _Parser(redact, copying=copying and redact is None)
     events = parser.builder.events
     try:
         for chunk in chunks:
@@ -58,8 +65,9 @@ def _read(path: Path) -> Iterator[str]:
 
 
 class _Parser:
-    def __init__(self, redact: Redact | None) -> None:
+    def __init__(self, redact: Redact | None, *, copying: bool) -> None:
         self.builder = Builder(redact)
+        self._copying = copying
         self._redact = redact
         self._held = ""
         self._fed = 0  # Bytes that expat was given.
@@ -81,16 +89,16 @@ class _Parser:
         # A character reference is repaired whole, so one at the very end waits for its rest.
         cut = chunk.rfind("&", -14)
         chunk, self._held = (chunk, "") if cut < 0 else (chunk[:cut], chunk[cut:])
-        pieces = plain.split(chunk)
-        for source, passes in pieces:
-            if passes is None:
+        pieces = plain.split(chunk, copying=self._copying)
+        for source, run in pieces:
+            if run is None:
                 self._parse(source)
             elif self._in_cdata or self._expat.CurrentByteIndex != self._fed:
                 # Text that only looks like cases, as in a comment. Expat scans an unfinished
                 # token again at each call, so it gets the rest in one.
                 self._parse(source + "".join(rest for rest, _ in pieces))
-            elif self.builder.between_cases and not _has_secret(passes, self._redact):
-                self.builder.events.append((self.builder.suites[-1], passes))
+            elif self.builder.between_cases and not _has_secret(run, self._redact):
+                self.builder.events.append((self.builder.suites[-1], run))
                 self._unseen_lines += source.count("\n")
             else:
                 self._parse(source)
@@ -124,8 +132,8 @@ class _Parser:
         self._in_cdata = not self._in_cdata
 
 
-def _has_secret(passes: Passes, redact: Redact | None) -> bool:
-    columns = (passes.classnames, passes.names, passes.times)
+def _has_secret(run: PlainRun, redact: Redact | None) -> bool:
+    columns = (run.classnames, run.names, run.times)
     return redact is not None and any(list(map(redact, column)) != column for column in columns)
 
 

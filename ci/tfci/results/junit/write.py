@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import compress, count
 from typing import IO
 
 from tfci.results.cases import Counts
-from tfci.results.junit.model import Passes, Record, Result, Suite
+from tfci.results.junit.model import PlainRun, Record, Result, Suite
 
 FOOTER = b"</testsuites>\n"
 _IN_MEMORY = 1 << 20
@@ -34,12 +35,17 @@ class SuiteDraft:
     def counts(self) -> Counts:
         return Counts(sum(self._tally.values()), *self._tally.values())
 
-    def add(self, found: Record | Passes) -> None:
-        if isinstance(found, Passes):
+    def add(self, found: Record | PlainRun) -> None:
+        if isinstance(found, PlainRun):
             pieces = _PASS * len(found.names)
             pieces[1::7], pieces[3::7], pieces[5::7] = found.classnames, found.names, found.times
-            xml = "".join(pieces)
             self._tally["passed"] += len(found.names)
+            for index in compress(count(), found.results):
+                result = found.results[index] or ""
+                pieces[7 * index + 6] = f'">\n{result}\n</testcase>\n'
+                self._tally[result.rpartition("</")[2][:-1]] += 1
+                self._tally["passed"] -= 1
+            xml = "".join(pieces)
             self.microseconds += sum(map(_microseconds, found.times))
         else:
             xml = _case(found)
