@@ -1,0 +1,90 @@
+"""Puts the page together, and shares its size between the failures and the list of cases."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfci.files import atomic_write
+from tfci.reports.html import wording
+from tfci.reports.html.case_list import pack_cases
+from tfci.reports.html.causes import count_marks, describe, group_by_cause
+from tfci.results.cases import Case
+from tfci.results.failures import Failure
+from tfci.results.junit.text import trim
+from tfci.results.result import RunResult
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+FAILURE_BYTES = 1_000_000
+# The failures and the cases together. The rest of 5 MB is for the steps and the settings.
+RESULT_BYTES = 4_600_000
+
+
+def prepare() -> None:
+    """Does the slow part of `write_report` ahead of time."""
+    for name in ("page.html", "failures.html"):
+        _environment().get_template(name)
+
+
+def write_report(
+    path: Path,
+    result: RunResult,
+    failures: Sequence[Failure],
+    cases: Iterable[Case],
+    settings: Sequence[tuple[str, str, str]],
+) -> None:
+    """`failures` may be only the first red cases. A setting is a name, a value and its origin."""
+    environment = _environment()
+    counted = [failure for failure in failures if not failure.quarantine]
+    forgiven = [failure for failure in failures if failure.quarantine]
+    causes, quarantined = group_by_cause(counted), group_by_cause(forgiven)
+    macro = vars(environment.get_template("failures.html").module)["description"]
+    spent = describe(causes + quarantined, macro, FAILURE_BYTES)
+    page = environment.get_template("page.html").render(
+        result=result,
+        counted=counted,
+        forgiven=forgiven,
+        causes=causes,
+        quarantined=quarantined,
+        case_list=pack_cases(cases, RESULT_BYTES - spent),
+        targets=[target for step in result.steps for target in step.targets],
+        settings=settings,
+    )
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+@cache
+def _environment() -> "Environment":
+    import base64
+    import hashlib
+    import shlex
+
+    import jinja2
+
+    folder = Path(__file__).parent
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        clip=wording.clip,
+        counted=wording.counted,
+        duration=wording.duration,
+        moment=wording.moment,
+        case_name=wording.case_name,
+        count_marks=count_marks,
+        excerpt=trim,
+        shell=shlex.join,
+    )
+    for name, file in {"style": "page.css", "script": "page.js"}.items():
+        text = (folder / file).read_text(encoding="utf-8")
+        digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+        environment.globals[name] = {"text": text, "digest": digest}
+    return environment
