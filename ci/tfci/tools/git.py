@@ -1,9 +1,16 @@
-"""Questions for git."""
+"""Questions for git. None of them writes to the repository or fetches."""
 
+import hashlib
 import os
+import stat
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+USUAL_BASES = ("main", "master")
+
+# How many fields come before the path, in each kind of entry that `git status` prints.
+_STATUS_FIELDS = {"1": 8, "u": 10, "?": 1}
 
 
 def mentions(
@@ -24,10 +31,128 @@ def mentions(
                 yield file, int(line), text
 
 
+def state(root: Path, ignoring: Sequence[Path] = ()) -> tuple[str, str, str]:
+    """The commit, the branch, and a hash of what is not committed, which is empty if nothing is.
+
+    A detached HEAD has no branch. Outside a repository, or before its first commit, all is empty.
+    """
+    form = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"]
+    everything = ["--untracked-files=all", "--ignore-submodules=none"]
+    headers, names = {}, set()
+    for entry in _git(root, "status", *form, *everything).split("\0")[:-1]:
+        if entry[0] == "#":
+            key, _, value = entry[2:].partition(" ")
+            headers[key] = value
+        elif fields := _STATUS_FIELDS.get(entry[0]):
+            names.add(entry.split(" ", fields)[-1])
+    commit = headers.get("branch.oid", "(initial)")
+    if commit == "(initial)":
+        return "", "", ""
+    branch = os.fsencode(headers["branch.head"]).decode(errors="replace")
+    changes = _hash_changes(root, names, ignoring) if names else ""
+    return commit, "" if branch == "(detached)" else branch, changes
+
+
+def find_base(root: Path, base_branch: str) -> tuple[str, str] | None:
+    """The base branch's name, without a remote, and its tip. The remote's copy is preferred.
+
+    An empty `base_branch` means the remote's default branch, else main, else master.
+    """
+    if base_branch:
+        wanted = [f"{space}/{base_branch}" for space in ("remotes/origin", "heads", "remotes")]
+    else:
+        usual = [f"{space}/{name}" for name in USUAL_BASES for space in ("heads", "remotes/origin")]
+        wanted = ["remotes/origin/HEAD", *usual]
+    refs = [f"refs/{name}" for name in wanted]
+    listing = _git(root, "for-each-ref", "--format=%(refname) %(objectname) %(symref)", *refs)
+    found = {ref: rest for ref, *rest in (line.split(" ") for line in listing.split("\n")[:-1])}
+    for ref in filter(found.__contains__, refs):
+        tip, target = found[ref]
+        full = target or ref
+        return full.split("/", 3 if full.startswith("refs/remotes/") else 2)[-1], tip
+    if not base_branch:
+        return None
+    revision = f"{base_branch}^{{commit}}"
+    tip = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", revision).strip()
+    return (base_branch, tip) if tip else None
+
+
+def merge_base(root: Path, commit: str) -> str:
+    """Where HEAD and `commit` part, or nothing if this clone does not hold that."""
+    return _git(root, "merge-base", "HEAD", commit).strip()
+
+
+def first_parents(root: Path, commit: str, most: int) -> list[str]:
+    """The commits that a branch went through, from `commit` back."""
+    return _git(root, "rev-list", "--first-parent", f"--max-count={most}", commit, "--").split()
+
+
+def is_shallow(root: Path) -> bool:
+    return _git(root, "rev-parse", "--is-shallow-repository").strip() == "true"
+
+
+def file_at_base(root: Path, path: str, base_branch: str) -> bytes | None:
+    """A file's content at the merge base: empty if it was absent, and None if that is unknown."""
+    base = find_base(root, base_branch)
+    if not base or not (commit := merge_base(root, base[1])):
+        return None
+    entry = _run(root, "--literal-pathspecs", "ls-tree", "-z", commit, "--", path)
+    if not entry:
+        return entry
+    return _run(root, "cat-file", "blob", entry.split()[2].decode())
+
+
+def _hash_changes(root: Path, names: Iterable[str], ignoring: Sequence[Path]) -> str:
+    """Hashes the files as they lie in the tree, so that staging a change does not alter it."""
+    top = here = os.path.realpath(root)
+    if not os.path.lexists(f"{here}/.git"):
+        top = _git(root, "rev-parse", "--show-toplevel").removesuffix("\n")
+    real = [os.path.realpath(root / path) for path in ignoring]
+    # A database's journal comes and goes beside it. A folder that holds the code hides nothing.
+    left_out = tuple(
+        f"{path}{end}/"
+        for path in real
+        for end in ("", "-journal")
+        if not Path(here).is_relative_to(path)
+    )
+    entries = [
+        f"{name}\0{_content(Path(top, name), real)}\0"
+        for name in sorted(names)
+        if not f"{top}/{name}/".startswith(left_out)
+    ]
+    return hashlib.sha256(os.fsencode("".join(entries))).hexdigest()[:32] if entries else ""
+
+
+def _content(path: Path, ignoring: Iterable[str]) -> str:
+    try:
+        mode = path.lstat().st_mode
+        if stat.S_ISLNK(mode):
+            return f"link {os.readlink(path)}"
+        if not stat.S_ISREG(mode):
+            if not os.path.lexists(path / ".git"):
+                return "no file"
+            commit, _, changes = state(path, [Path(name) for name in ignoring])
+            return f"repository {commit} {changes}"
+        digest = hashlib.sha256()
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                digest.update(chunk)
+    except OSError:
+        return "no file"
+    return f"file {mode & stat.S_IXUSR} {digest.hexdigest()}"
+
+
 def _git(root: Path, *arguments: str) -> str:
     """What git prints, or nothing where it is absent or fails."""
+    return os.fsdecode(_run(root, *arguments) or b"")
+
+
+def _run(root: Path, *arguments: str) -> bytes | None:
+    environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
     try:
-        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, check=False)
-    except FileNotFoundError:
-        return ""
-    return os.fsdecode(done.stdout) if done.returncode == 0 else ""
+        done = subprocess.run(
+            ["git", *arguments], cwd=root, env=environment, capture_output=True, check=False
+        )
+    except OSError:
+        return None
+    return done.stdout if done.returncode == 0 else None

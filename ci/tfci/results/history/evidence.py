@@ -1,0 +1,125 @@
+"""Boils one run down to what the history keeps of it."""
+
+import heapq
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from tfci.results.cases import Case
+from tfci.results.history.store import CACHED, FAILED, FLAKY, PASSED, SKIPPED
+from tfci.results.result import RunResult
+
+TIMED_CASES = 200  # The slowest of each run. Every Bazel target is timed too.
+
+# A `crash` stands for a whole target, and a `build` for a failed action. Neither has a case of
+# its own when all is well. A `suite` has no name, and sums up the tests in it.
+Kind = Literal["case", "suite", "step", "crash", "build"]
+
+# Of two cases with one name, the higher counts: they are two tests, and no proof of a flaky one.
+_CODES = {"skipped": SKIPPED, "passed": PASSED, "flaky": FLAKY, "failure": FAILED, "error": FAILED}
+_UNBUILT = ("NO_STATUS", "FAILED_TO_BUILD")
+
+
+class Test(NamedTuple):
+    suite: str
+    classname: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        case = ".".join(filter(None, (self.classname, self.name)))
+        return " ".join(filter(None, (self.suite, case)))
+
+
+class Run(NamedTuple):
+    """A row of the table `runs`, up to its two blobs."""
+
+    id: str
+    started: float
+    job: str
+    layers: str
+    settings_key: str
+    commit: str
+    branch: str
+    changes: str
+    verdict: str
+    complete: bool  # Every step ran, and nothing but tests failed.
+
+    @property
+    def conclusive(self) -> bool:
+        """An interrupt or a broken machine says nothing about the code."""
+        return self.verdict in ("passed", "failed")
+
+    @property
+    def setup(self) -> tuple[str, str]:
+        return self.job, self.settings_key
+
+    @property
+    def trial(self) -> tuple[str, ...]:
+        """Equal for runs of the same code and settings. What is unknown equals nothing."""
+        known = self.commit and self.settings_key
+        return (*self.setup, self.commit, self.changes) if known else (self.id,)
+
+
+class Evidence(NamedTuple):
+    run: Run
+    codes: dict[Test, int]
+    kinds: dict[Test, Kind]  # Of those that are no plain case.
+    seconds: dict[Test, float]
+
+
+def gather(result: RunResult, cases: Iterable[Case]) -> Evidence:
+    targets = [target for step in result.steps for target in step.targets]
+    built = {target.label for target in targets if target.status not in _UNBUILT}
+    cached = built - {target.label for target in targets if not target.cached}
+    steps = {Test(result.job, name=step.name): step for step in result.steps}
+    codes = {test: PASSED for test, step in steps.items() if step.verdict == "passed"}
+    kinds: dict[Test, Kind] = dict.fromkeys(codes, "step")
+    suites: dict[str, int] = {}
+    timed = []
+    for case in cases:
+        test = Test(case.suite, case.classname, case.name)
+        code = _CODES[case.outcome]
+        if case.suite in cached:
+            code += CACHED
+        elif case.seconds and code != SKIPPED:
+            timed.append((case.seconds, test))
+        codes[test] = max(code, codes.get(test, 0))
+        suites[case.suite] = max(code, suites.get(case.suite, 0))
+        if case.red:
+            kinds[test] = "step" if test in steps else _kind(case, built)
+    for suite, code in suites.items():
+        codes[Test(suite)], kinds[Test(suite)] = code, "suite"
+
+    seconds = {test: took for took, test in reversed(heapq.nlargest(TIMED_CASES, timed))}
+    for target in targets:
+        if not target.cached and target.status not in _UNBUILT and target.label in suites:
+            seconds[Test(target.label)] = target.seconds
+    complete = all(step.verdict != "skipped" for step in result.steps) and not any(
+        kind in ("step", "build") and codes[test] == FAILED for test, kind in kinds.items()
+    )
+    return Evidence(_run(result, complete), codes, kinds, seconds)
+
+
+def _kind(case: Case, built: set[str]) -> Kind:
+    if not case.suite.startswith(("//", "@")):
+        return "case"
+    if case.suite not in built:
+        return "build" if case.outcome == "error" and not case.classname else "case"
+    # tfci names such a case after the target's label, and Bazel after its path.
+    path = case.suite.lstrip("@/:").replace(":", "/")
+    whole = case.name.partition(" ")[0] == case.suite or case.name.partition("_shard_")[0] == path
+    return "crash" if whole else "case"
+
+
+def _run(result: RunResult, complete: bool) -> Run:
+    return Run(
+        id=result.id or f"{result.job}@{result.started}+{result.seconds}",
+        started=result.started,
+        job=result.job,
+        layers=",".join(result.layers),
+        settings_key=result.settings_key,
+        commit=result.checkout.commit,
+        branch=result.checkout.branch,
+        changes=result.checkout.changes,
+        verdict=result.verdict,
+        complete=complete,
+    )
