@@ -58,7 +58,7 @@ function browse(cases) {
     const end = first + shown.length;
     $("#rows").replaceChildren(...shown.map(row));
     $("#status").textContent = shown.length
-      ? `${number(first + 1)}–${number(end)} of ${number(matches.length)}`
+      ? `${number(first + 1)} to ${number(end)} of ${number(matches.length)}`
       : "No case matches.";
     // A button that is truly disabled would drop the keyboard's focus.
     $("#previous").setAttribute("aria-disabled", first === 0);

@@ -1,0 +1,56 @@
+import pytest
+
+from tests.reports.samples import failure
+from tfci.reports.html.causes import describe, group_by_cause
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ("It timed out after 61 s.", "It timed out after 300 s."),
+        ("off by -1.5e-03 at [2, 3]", "off by 7 at [10, 0]"),
+        ("<Tensor at 0x7f3a10> is freed", "<Tensor at 0x55BEEF> is freed"),
+        ("no file /tmp/pytest-1/a", "no file /tmp/xyz/b"),
+        ("blob 0a1b2c3d4e is missing", "blob ffee00112233 is missing"),
+    ],
+)
+def test_incidental_differences_make_one_cause(messages):
+    assert len(group_by_cause(failure(message=message) for message in messages)) == 1
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ("KeyError: 'a'", "ValueError: 'a'"),
+        ("no kernel for float32", "no kernel for float64"),
+        ("add_test.cc:12\nExpected equality", "add_test.cc:13\nExpected equality"),
+    ],
+)
+def test_real_differences_make_two(messages):
+    assert len(group_by_cause(failure(message=message) for message in messages)) == 2
+
+
+def test_without_a_message_the_logs_last_line_is_the_cause():
+    logs = ["one\nSegmentation fault\n", "two\nSegmentation fault", "one\nAborted"]
+    causes = group_by_cause(failure(message="", detail=log) for log in logs)
+    assert [cause.headline for cause in causes] == ["Segmentation fault", "Aborted"]
+
+
+def test_new_failures_lead_their_cause_and_the_page():
+    causes = group_by_cause(
+        [
+            failure("a", "old", mark="failing_on_base"),
+            failure("b", "mixed", mark="failing_on_base"),
+            failure("c", "shaky", mark="flaky"),
+            failure("d", "unknown"),
+            failure("e", "mixed", mark="new"),
+        ]
+    )
+    names = ["".join(member.case.name for member in cause.failures) for cause in causes]
+    assert names == ["eb", "d", "c", "a"]
+
+
+def test_a_large_cause_does_not_crowd_out_a_small_one():
+    causes = group_by_cause([*(failure(name, "big") for name in "abcd"), failure("z", "small")])
+    assert describe(causes, lambda member: member.case.name, budget=3) == 3
+    assert [cause.descriptions for cause in causes] == [["a", "b"], ["z"]]
