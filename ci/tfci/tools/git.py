@@ -130,7 +130,7 @@ def _content(path: Path, ignoring: Iterable[str]) -> str:
             return f"link {os.readlink(path)}"
         if not stat.S_ISREG(mode):
             if not os.path.lexists(path / ".git"):
-                return "no file"
+                return f"type {stat.S_IFMT(mode)}"
             commit, _, changes = state(path, [Path(name) for name in ignoring])
             return f"repository {commit} {changes}"
         digest = hashlib.sha256()

@@ -57,15 +57,14 @@ def _consult_and_record(
     base_branch = settings.values["TFCI_BASE_BRANCH"]
     found = evidence.gather(result, read_cases(junit))
     run = found.run
-    if run.commit and not run.branch and not run.changes:
-        # A later, shallow clone cannot tell that this detached HEAD was the base branch.
+    if run.detached_and_clean:
         name, tip = git.find_base(settings.root, base_branch) or ("", "")
         if tip == run.commit:
-            run = run._replace(branch=name)
+            found = found.on_branch(name)
     with store.transaction(file, write=True) as database:
         writing.prune(database, writing.oldest_kept(settings))
         if run.conclusive:
-            writing.add(database, found._replace(run=run))
+            writing.add(database, found)
         if not red:
             return []
         from tfci.results.history import base, marks, reading

@@ -4,6 +4,8 @@ import heapq
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from tfci.results.cases import Case
 from tfci.results.history.store import CACHED, FAILED, FLAKY, PASSED, SKIPPED
 from tfci.results.result import RunResult
@@ -29,7 +31,7 @@ class Test(NamedTuple):
         return " ".join(filter(None, (self.suite, case)))
 
 
-class Run(NamedTuple):
+class Run(msgspec.Struct, frozen=True):
     """A row of the table `runs`, up to its two blobs."""
 
     id: str
@@ -49,14 +51,19 @@ class Run(NamedTuple):
         return self.verdict in ("passed", "failed")
 
     @property
+    def detached_and_clean(self) -> bool:
+        return bool(self.commit) and not self.branch and not self.changes
+
+    @property
     def setup(self) -> tuple[str, str]:
-        return self.job, self.settings_key
+        """What stays the same from commit to commit, while single settings are edited."""
+        return self.job, self.layers
 
     @property
     def trial(self) -> tuple[str, ...]:
         """Equal for runs of the same code and settings. What is unknown equals nothing."""
         known = self.commit and self.settings_key
-        return (*self.setup, self.commit, self.changes) if known else (self.id,)
+        return (self.job, self.settings_key, self.commit, self.changes) if known else (self.id,)
 
 
 class Evidence(NamedTuple):
@@ -64,6 +71,10 @@ class Evidence(NamedTuple):
     codes: dict[Test, int]
     kinds: dict[Test, Kind]  # Of those that are no plain case.
     seconds: dict[Test, float]
+
+    def on_branch(self, name: str) -> "Evidence":
+        """For a detached HEAD: a later, shallow clone could not tell whose commit it was."""
+        return self._replace(run=msgspec.structs.replace(self.run, branch=name))
 
 
 def gather(result: RunResult, cases: Iterable[Case]) -> Evidence:

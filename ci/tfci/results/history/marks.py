@@ -39,8 +39,7 @@ def mark(results: Sequence[Result], run: Run, base: Base) -> Mark:
         text = f"known to be flaky: failed in {count} on code that also passed"
         return Mark("flaky", f"{text}, last on {day(flaky.latest.run.started)}")
     if streak:
-        since = streak.first.run.commit[:7] + ("" if streak.before else " or earlier")
-        text = f"already failing on {base.name} since {since}"
+        text = f"already failing on {base.name} since {_since(streak, base)}"
         return Mark("failing_on_base", text + _caveats(streak.latest.run, run, base))
     if not commits:
         return Mark("new", f"new to the history, which has no result for it on {base.name}")
@@ -54,22 +53,35 @@ def day(seconds: float) -> str:
 
 
 def _base_results(results: Sequence[Result], run: Run, base: Base) -> list[list[Result]]:
-    """Those under this run's job and settings, or else under the last that ran the test."""
+    """Those under this run's job and layers, or else under the last that ran the test."""
     setups = rules.by_setup(results)
-    if own := base.by_commit(setups.get(run.setup, [])):
-        return own
-    ran = [result for result in results if result.outcome in ("passed", "flaky", "failed")]
-    others = base.by_commit([result for result in ran if result.run.job == run.job])
-    others = others or base.by_commit(ran)
-    return base.by_commit(setups[others[0][-1].run.setup]) if others else []
+    commits = base.by_commit(setups.get(run.setup, []))
+    if not commits:
+        ran = [result for result in results if result.outcome in ("passed", "flaky", "failed")]
+        of_job = [result for result in ran if result.run.job == run.job]
+        if others := base.by_commit(of_job) or base.by_commit(ran):
+            commits = base.by_commit(setups[others[0][-1].run.setup])
+    return [[r for r in each if r.run.settings_key == run.settings_key] or each for each in commits]
+
+
+def _since(streak: rules.Streak, base: Base) -> str:
+    """A commit is blamed only if the one just before it was good."""
+    first = streak.first.run.commit
+    if not streak.before:
+        return f"{first[:7]} or earlier"
+    good = streak.before.run.commit
+    if first in base.depths and base.depths.get(good) == base.depths[first] + 1:
+        return first[:7]
+    return f"{first[:7]} or earlier, but after {good[:7]}"
 
 
 def _caveats(witness: Run, run: Run, base: Base) -> str:
-    """How the base's last run differs from what this change started from."""
+    """How the base's last result differs from what this change started from."""
     caveats = []
     if depth := base.depths.get(witness.commit):
         caveats.append(f"no result for its last {depth} commit(s)")
     if witness.setup != run.setup:
-        name = " ".join(filter(None, (witness.job, witness.layers)))
-        caveats.append(f"with other settings: {name}")
+        caveats.append(f"in {' with '.join(filter(None, witness.setup))}")
+    elif witness.settings_key != run.settings_key:
+        caveats.append("with other settings")
     return f" ({'; '.join(caveats)})" if caveats else ""

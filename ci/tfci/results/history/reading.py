@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from tfci.results.history.evidence import Kind, Run, Test
 from tfci.results.history.store import CACHED, FAILED, FLAKY, PASSED, SKIPPED
@@ -36,7 +37,7 @@ class Snapshot:
 
     def __init__(self, database: sqlite3.Connection, suites: Iterable[str] | None = None) -> None:
         rows = database.execute("SELECT * FROM runs ORDER BY started, id").fetchall()
-        self.runs = [Run(*row[:-2]) for row in rows]
+        self.runs = [replace(Run(*row[:-2]), complete=bool(row[-3])) for row in rows]
         self._outcomes: list[bytes] = [row[-2] for row in rows]
         self._durations: list[bytes] = [row[-1] for row in rows]
         query = "SELECT suite, classname, name, id, kind FROM tests"
@@ -70,10 +71,11 @@ class Snapshot:
             results = (_result(kind, *each) for each in zip(self.runs, own, suite, strict=True))
             yield group, [result for result in results if result]
 
-    def durations(self) -> Iterator[tuple[Run, dict[int, int]]]:
-        """Milliseconds by id, from the newest run back."""
-        for run, blob in zip(reversed(self.runs), reversed(self._durations), strict=True):
-            yield run, msgspec.json.decode(zlib.decompress(blob), type=dict[int, int])
+    def durations(self) -> Iterator[tuple[Run, bytes, dict[int, int]]]:
+        """From the oldest run on: its outcomes and its milliseconds, both by id."""
+        for run, outcomes, timed in zip(self.runs, self._outcomes, self._durations, strict=True):
+            milliseconds = msgspec.json.decode(zlib.decompress(timed), type=dict[int, int])
+            yield run, zlib.decompress(outcomes), milliseconds
 
     def _columns(self, ids: set[int]) -> dict[int, bytes]:
         order = [0, 0, *ids]  # With fewer than two, itemgetter gives no tuple.

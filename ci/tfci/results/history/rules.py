@@ -56,7 +56,7 @@ def deciding(results: Sequence[Result]) -> Result:
 
 
 def by_setup(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
-    """A test may fail under one job and settings and pass under another, so they are kept apart."""
+    """A test may fail under one job and layers and pass under others, so they are kept apart."""
     setups = defaultdict(list)
     for result in results:
         setups[result.run.setup].append(result)

@@ -15,7 +15,7 @@ import msgspec
 from tfci.config.settings import Settings
 from tfci.results.history.evidence import Evidence
 
-_DAY = 86_400
+DAY = 86_400
 
 
 def add(database: sqlite3.Connection, evidence: Evidence) -> bool:
@@ -27,14 +27,15 @@ def add(database: sqlite3.Connection, evidence: Evidence) -> bool:
     for test, code in evidence.codes.items():
         outcomes[ids[test]] = code
     milliseconds = {ids[test]: round(took * 1000) for test, took in evidence.seconds.items()}
-    row = (*evidence.run, zlib.compress(outcomes), zlib.compress(msgspec.json.encode(milliseconds)))
+    blobs = zlib.compress(outcomes), zlib.compress(msgspec.json.encode(milliseconds))
+    row = (*msgspec.structs.astuple(evidence.run), *blobs)
     database.execute(f"INSERT INTO runs VALUES ({', '.join('?' * len(row))})", row)
     return True
 
 
 def oldest_kept(settings: Settings) -> float:
     """The start of a day, so that there is something to prune at most once a day."""
-    return (time.time() - float(settings.values["TFCI_HISTORY_DAYS"]) * _DAY) // _DAY * _DAY
+    return (time.time() - float(settings.values["TFCI_HISTORY_DAYS"]) * DAY) // DAY * DAY
 
 
 def prune(database: sqlite3.Connection, oldest: float) -> None:
@@ -69,4 +70,9 @@ def _ids(database: sqlite3.Connection, evidence: Evidence) -> dict[tuple[str, st
         ids.update(zip(new, (number for number in count() if number not in taken), strict=False))
         rows = ((*test, ids[test], evidence.kinds.get(test, "case")) for test in new)
         database.executemany("INSERT INTO tests VALUES (?, ?, ?, ?, ?)", rows)
+    # Only its failure shows that a name stands for a crash.
+    database.executemany(
+        "UPDATE tests SET kind = 'crash' WHERE (suite, classname, name) = (?, ?, ?)",
+        (test for test, kind in evidence.kinds.items() if kind == "crash"),
+    )
     return ids

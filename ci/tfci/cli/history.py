@@ -1,0 +1,183 @@
+"""`tfci history`: what earlier runs say about the tests."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import click
+
+from tfci.cli import options
+from tfci.errors import UsageError
+
+if TYPE_CHECKING:
+    from tfci.config.settings import Settings
+    from tfci.results.history.base import Base
+    from tfci.results.history.reading import Snapshot
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_LISTS = ("failing", "flaky", "slowest")
+
+_file = click.option(
+    "--file",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The history. Default: as TFCI_HISTORY_FILE says.",
+)
+_limit = click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help="Rows to show; 0 for all. Default: 20, 5 in the overview, and all with --json.",
+)
+
+
+def _shared(command: _Command) -> _Command:
+    return _file(options.env_option(options.set_option(options.json_option(command))))
+
+
+@click.group(invoke_without_command=True, epilog="Example: tfci history --file ci-history.sqlite")
+@_shared
+@_limit
+@click.pass_context
+def history(context: click.Context, /, **given: Any) -> None:
+    """Show newly failing, flaky and slow tests."""
+    if context.invoked_subcommand:
+        # An option before the command's name holds for it too.
+        context.default_map = {context.invoked_subcommand: given}
+        return
+    from tfci.results.history import tables
+
+    request = _request(**given)
+    with request.read() as snapshot:
+        lists = {name: request.rows(name, snapshot) for name in _LISTS}
+    if request.as_json:
+        shown = {name: rows[: request.limit or None] for name, rows in lists.items()}
+        request.print_json({"file": str(request.file), "runs": len(snapshot.runs), **shown})
+        return
+    click.echo(tables.heading(request.file, snapshot.runs))
+    for name, rows in lists.items() if snapshot.runs else ():
+        click.echo(f"\n{tables.listing(name, rows, request.most(5))}")
+
+
+@history.command(epilog="Example: tfci history failing --set TFCI_BASE_BRANCH=release")
+@_shared
+@_limit
+def failing(**given: Any) -> None:
+    """List the tests that fail now, the newest failure first."""
+    _show("failing", _request(**given))
+
+
+@history.command(epilog="Example: tfci history flaky --json")
+@_shared
+@_limit
+def flaky(**given: Any) -> None:
+    """List the tests that both failed and passed on the same code and settings."""
+    _show("flaky", _request(**given))
+
+
+@history.command(epilog="Example: tfci history slowest --limit 50")
+@_shared
+@_limit
+def slowest(**given: Any) -> None:
+    """List the slowest targets and cases."""
+    _show("slowest", _request(**given))
+
+
+@history.command(epilog="Example: tfci history test '//kernels:matmul_test MatMul.Empty'")
+@click.argument("name")
+@_shared
+@_limit
+def test(name: str, **given: Any) -> None:
+    """Show the record of one target or case. A part of its name is enough."""
+    from msgspec.structs import replace
+
+    from tfci.results.history import tables, views
+
+    request = _request(**given)
+    with request.read() as snapshot:
+        record = views.record(snapshot, name)
+    if request.as_json:
+        request.print_json(replace(record, results=record.results[: request.limit or None]))
+    else:
+        click.echo(tables.record(record, request.most(20)))
+
+
+@history.command("import", epilog="Example: tfci history import downloads/*/build_output")
+@click.argument(
+    "folders", metavar="FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@_shared
+def import_(folders: Sequence[Path], **given: Any) -> None:
+    """Add the output folders of runs made elsewhere, in any order."""
+    from tfci.results.history import tables, writing
+    from tfci.results.history.folders import import_all
+
+    request = _request(**given)
+    oldest = writing.oldest_kept(request.settings)
+    statuses = import_all(request.file, folders, oldest, request.base())
+    done = list(zip(map(click.format_filename, folders), statuses, strict=True))
+    if request.as_json:
+        request.print_json([{"folder": folder, "status": status} for folder, status in done])
+    else:
+        click.echo("\n".join(f"{folder}: {tables.IMPORTED[status]}" for folder, status in done))
+
+
+class _Request(NamedTuple):
+    settings: "Settings"
+    file: Path
+    named: bool  # By --file.
+    as_json: bool
+    limit: int | None
+
+    def most(self, default: int) -> int | None:
+        return default if self.limit is None else self.limit or None
+
+    @contextmanager
+    def read(self) -> Iterator["Snapshot"]:
+        from tfci.results.history import store
+        from tfci.results.history.reading import Snapshot
+
+        if self.named and not self.file.exists():
+            raise UsageError("there is no such file.", "Check --file, or leave it out.", self.file)
+        with store.transaction(self.file, write=False) as database:
+            snapshot = Snapshot(database)
+        with store.explained(self.file):
+            yield snapshot
+
+    def base(self) -> "Base":
+        from tfci.results.history import base
+
+        return base.whole(self.settings.root, self.settings.values["TFCI_BASE_BRANCH"])
+
+    def rows(self, name: str, snapshot: "Snapshot") -> Sequence[Any]:
+        from tfci.results.history import views
+
+        if name == "failing":
+            return views.failing(snapshot, self.base())
+        return views.flaky(snapshot) if name == "flaky" else views.slowest(snapshot)
+
+    def print_json(self, value: object) -> None:
+        import msgspec
+
+        options.print_json(msgspec.to_builtins(value))
+
+
+def _request(file: Path | None, as_json: bool, limit: int | None = None, **given: Any) -> _Request:
+    from tfci.results.history import history_file
+
+    settings = options.load_settings(options.current_project(), **given)
+    return _Request(settings, file or history_file(settings), bool(file), as_json, limit)
+
+
+def _show(name: str, request: _Request) -> None:
+    from tfci.results.history import tables
+
+    with request.read() as snapshot:
+        rows = request.rows(name, snapshot)
+    if request.as_json:
+        request.print_json(rows[: request.limit or None])
+    elif snapshot.runs:
+        click.echo(tables.listing(name, rows, request.most(20)))
+    else:
+        click.echo(tables.heading(request.file, snapshot.runs))

@@ -1,0 +1,96 @@
+"""A real repository, and runs of it that take no time."""
+
+import itertools
+import subprocess
+import time
+from types import SimpleNamespace
+
+import msgspec
+
+from tfci.results.cases import Case
+from tfci.results.history import consult_and_record
+from tfci.results.junit.merge import Merger
+from tfci.results.result import Checkout, RunResult, StepResult, TargetResult
+from tfci.tools import git
+
+TARGET = "//pkg:unit"
+_numbers = itertools.count()
+
+
+def case(outcome, name="a", suite=TARGET, **rest):
+    return Case(suite=suite, name=name, outcome=outcome, **rest)
+
+
+class Repository:
+    def __init__(self, root):
+        self.root = root
+        self.file = root / "history.sqlite"
+        self.warnings = []
+        self.values = {
+            "TFCI_HISTORY_FILE": str(self.file),
+            "TFCI_HISTORY_DAYS": "90",
+            "TFCI_BASE_BRANCH": "",
+        }
+
+    @classmethod
+    def create(cls, root):
+        repository = cls(root)
+        root.mkdir(exist_ok=True)
+        repository.git("init", "-q", "-b", "main", "--template=")
+        repository.commit()
+        return repository
+
+    def git(self, *arguments):
+        command = ["git", "-c", "maintenance.auto=false", *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True)
+        return done.stdout.strip()
+
+    def commit(self):
+        """Commits what is staged, and returns the short name."""
+        self.git("commit", "-q", "--allow-empty", "-m", str(next(_numbers)))
+        return self.git("rev-parse", "HEAD")[:7]
+
+    def clone(self, *options):
+        """A clone that shares this history."""
+        clone = Repository(self.root.with_name(f"{self.root.name}-clone{next(_numbers)}"))
+        self.git("clone", "-q", "--template=", *options, self.root.as_uri(), clone.root)
+        clone.file, clone.values = self.file, dict(self.values)
+        return clone
+
+    def output(self, *cases, changes="", cached=False, status="PASSED", days_ago=0, **fields):
+        """Writes an output folder. A case may be given as its outcome."""
+        cases = [case(each) if isinstance(each, str) else each for each in cases]
+        folder = self.root / "out" / str(next(_numbers))
+        with Merger(folder / "junit.xml") as merger:
+            merger.add_cases(cases)
+        verdict = "failed" if merger.counts.red else "passed"
+        targets = [TargetResult(TARGET, status, 2.0, cached)] if status else []
+        step = StepResult(name="test", argv=[], where="host", verdict=verdict, targets=targets)
+        commit, branch, _ = git.state(self.root, [self.root / "out"])
+        defaults = {
+            "verdict": verdict,
+            "exit_code": int(verdict != "passed"),
+            "counts": merger.counts,
+            "steps": [step],
+            "job": "j",
+            "layers": [],
+            "id": folder.name,
+            "checkout": Checkout(commit, branch, changes),
+            "settings_key": "usual",
+            "started": time.time() - days_ago * 86_400,
+            "seconds": 1.0,
+        }
+        result = RunResult(**defaults | fields)
+        (folder / "result.json").write_bytes(msgspec.json.encode(result))
+        return SimpleNamespace(folder=folder, result=result, red=[c for c in cases if c.red])
+
+    def record(self, output):
+        settings = SimpleNamespace(root=self.root, values=self.values)
+        junit = output.folder / "junit.xml"
+        return consult_and_record(settings, output.result, junit, output.red, self.warnings.append)
+
+    def run(self, *cases, **fields):
+        """Records a run, and returns the texts of its marks."""
+        marks = self.record(self.output(*cases, **fields))
+        assert self.warnings == []
+        return [mark and f"{mark.kind}| {mark.text}" for mark in marks]
