@@ -1,9 +1,10 @@
 import json
+import subprocess
 
 import pytest
 
 from tests.results.history.harness import TARGET, Repository, case
-from tests.support import FAILING
+from tests.support import FAILING, PASSING, TFCI
 from tfci.cli.history import history as group
 
 
@@ -22,6 +23,52 @@ def ask(tfci):
         return json.loads(outcome.stdout)
 
     return as_json
+
+
+@pytest.fixture
+def job(repo, write):
+    """The job `j`, whose case fails while the file `red` exists, or $UNLUCKY is set."""
+    write("pass.xml", PASSING)
+    write("fail.xml", FAILING.replace('name="bad"', 'classname="c" name="good"'))
+    run = '[[ -e red || ${UNLUCKY-} ]] && how=fail; cp ${how-pass}.xml "$TFCI_OUTPUT_DIR/r.xml"'
+    step = {"run": run, "junit": "$TFCI_OUTPUT_DIR/r.xml"}
+    write("tfci.yaml", json.dumps({"jobs": {"j": {"steps": [step]}}}))
+    repo.git("add", ".")
+    return repo.commit()
+
+
+def test_jobs_mark_their_failures(repo, job, tfci, write, ask):
+    assert tfci("run", "j").exit_code == 0
+    write("red")
+    assert f"new: it passed on main at {job}" in tfci("run", "j").stdout
+    repo.git("add", "red")
+    bad = repo.commit()
+    tfci("run", "j")
+    repo.git("checkout", "-q", "--detach")
+    repo.commit()
+    assert f"already failing on main since {bad}" in tfci("run", "j").stdout
+    assert ask("flaky") == []
+
+
+def test_jobs_in_two_clones_at_once_show_a_flake(repo, job, ask, monkeypatch):
+    monkeypatch.setenv("TFCI_HISTORY_FILE", str(repo.file))
+    clones, jobs = [repo.clone(), repo.clone()], []
+    for clone, unlucky in zip(clones, ("", "1"), strict=True):
+        monkeypatch.setenv("UNLUCKY", unlucky)
+        jobs.append(subprocess.Popen([*TFCI, "run", "j"], cwd=clone.root))
+    assert [process.wait() for process in jobs] == [0, 1]
+    (flake,) = ask("flaky")
+    assert (flake["name"], flake["flakes"], flake["runs"]) == ("good", 1, 2)
+    ask("import", "--file", "second.sqlite", *(clone.root / "build_output" for clone in clones))
+    assert ask("flaky", "--file", "second.sqlite") == [flake]
+
+
+def test_a_broken_history_does_not_fail_a_job(repo, job, tfci):
+    repo.file.write_text("not a database")
+    outcome = tfci("run", "j")
+    assert outcome.exit_code == 0
+    assert (outcome.stdout + outcome.stderr).count("not a tfci history") == 1
+    assert tfci("history").exit_code == 2
 
 
 def test_an_empty_history_says_so_and_is_not_created(repo, tfci, ask):

@@ -26,6 +26,7 @@ class Repository:
         self.root = root
         self.file = root / "history.sqlite"
         self.warnings = []
+        self._head = None
         self.values = {
             "TFCI_HISTORY_FILE": str(self.file),
             "TFCI_HISTORY_DAYS": "90",
@@ -40,7 +41,12 @@ class Repository:
         repository.commit()
         return repository
 
+    def head(self):
+        self._head = self._head or git.state(self.root, [self.root / "out"])[:2]
+        return self._head
+
     def git(self, *arguments):
+        self._head = None
         command = ["git", "-c", "maintenance.auto=false", *map(str, arguments)]
         done = subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True)
         return done.stdout.strip()
@@ -48,7 +54,7 @@ class Repository:
     def commit(self):
         """Commits what is staged, and returns the short name."""
         self.git("commit", "-q", "--allow-empty", "-m", str(next(_numbers)))
-        return self.git("rev-parse", "HEAD")[:7]
+        return self.head()[0][:7]
 
     def clone(self, *options):
         """A clone that shares this history."""
@@ -66,7 +72,6 @@ class Repository:
         verdict = "failed" if merger.counts.red else "passed"
         targets = [TargetResult(TARGET, status, 2.0, cached)] if status else []
         step = StepResult(name="test", argv=[], where="host", verdict=verdict, targets=targets)
-        commit, branch, _ = git.state(self.root, [self.root / "out"])
         defaults = {
             "verdict": verdict,
             "exit_code": int(verdict != "passed"),
@@ -75,7 +80,7 @@ class Repository:
             "job": "j",
             "layers": [],
             "id": folder.name,
-            "checkout": Checkout(commit, branch, changes),
+            "checkout": Checkout(*self.head(), changes),
             "settings_key": "usual",
             "started": time.time() - days_ago * 86_400,
             "seconds": 1.0,

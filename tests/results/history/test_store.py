@@ -5,11 +5,12 @@ import signal
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests.results.history.harness import TARGET, case
-from tfci.results.history import base, evidence, store, views
+from tfci.results.history import base, evidence, history_file, store, views
 from tfci.results.history.reading import Snapshot
 
 fork = multiprocessing.get_context("fork")
@@ -40,6 +41,14 @@ def finish(process):
     return process.exitcode
 
 
+def die_half_way(file):
+    with store.transaction(file, write=True) as database:
+        database.execute("PRAGMA cache_size = 1")
+        database.execute("DELETE FROM runs")
+        database.execute("CREATE TABLE large AS SELECT randomblob(200000)")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
 def refused(repo, output=None):
     """The one warning of a run that could not be recorded, and that left the file as it was."""
     before = repo.file.read_bytes()
@@ -49,6 +58,16 @@ def refused(repo, output=None):
     assert warning.startswith(f"{repo.file}: ")
     assert "`tfci history import " in warning
     return warning
+
+
+def test_each_checkout_has_its_own_file_in_the_cache_unless_one_is_named(tmp_path):
+    def file(root, named=""):
+        values, inherited = {"TFCI_HISTORY_FILE": named}, {"XDG_CACHE_HOME": str(tmp_path)}
+        return history_file(SimpleNamespace(root=Path(root), values=values, inherited=inherited))
+
+    assert file("/a/repo") != file("/b/repo")
+    assert file("/a/repo").parent == tmp_path / "tfci/history"
+    assert file("/a/repo", "ci/h.sqlite") == Path("/a/repo/ci/h.sqlite")
 
 
 def test_a_file_of_format_1_opens(repo):
@@ -137,17 +156,17 @@ def test_a_bug_is_a_warning(repo, monkeypatch):
 
 def test_a_writer_that_is_killed_loses_nothing(repo):
     repo.run("passed")
-
-    def die_half_way():
-        with store.transaction(repo.file, write=True) as database:
-            database.execute("PRAGMA cache_size = 1")
-            database.execute("UPDATE runs SET outcomes = randomblob(200000)")
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    assert finish(in_a_process(die_half_way)) == -signal.SIGKILL
+    assert finish(in_a_process(lambda: die_half_way(repo.file))) == -signal.SIGKILL
     assert repo.file.stat().st_size > 100_000
     assert repo.run("failure")[0].startswith("flaky|")
     assert beside(repo.file) == [repo.file.name]
+
+
+def test_a_first_writer_that_is_killed_leaves_a_file_that_works(repo):
+    assert finish(in_a_process(lambda: die_half_way(repo.file))) == -signal.SIGKILL
+    assert repo.file.read_bytes().startswith(bytes(100))
+    repo.run("passed")
+    assert len(snapshot(repo.file).runs) == 1
 
 
 def test_runs_at_the_same_time_are_all_recorded_in_a_file_that_none_found(repo):
@@ -185,8 +204,8 @@ def test_old_runs_go_with_their_names_and_a_reused_id_inherits_nothing(repo):
 
 
 def test_one_more_run_of_many_cases_takes_little_room(repo):
-    cases = [case("passed", f"case {n}", seconds=n / 1000) for n in range(5000)]
+    cases = [case("passed", f"case {n}", seconds=n / 1000) for n in range(2000)]
     repo.run(*cases)
     first = repo.file.stat().st_size
     repo.run(*cases, case("failure", "added"))
-    assert repo.file.stat().st_size - first <= 8192
+    assert repo.file.stat().st_size - first <= 4096

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from tfci.results.cases import Case
-from tfci.results.history.store import CACHED, FAILED, FLAKY, PASSED, SKIPPED
+from tfci.results.history.store import CACHED, FAILED, FLAKY, NOT_SEEN, PASSED, SKIPPED
 from tfci.results.result import RunResult
 
 TIMED_CASES = 200  # The slowest of each run. Every Bazel target is timed too.
@@ -19,6 +19,10 @@ Kind = Literal["case", "suite", "step", "crash", "build"]
 # Of two cases with one name, the higher counts: they are two tests, and no proof of a flaky one.
 _CODES = {"skipped": SKIPPED, "passed": PASSED, "flaky": FLAKY, "failure": FAILED, "error": FAILED}
 _UNBUILT = ("NO_STATUS", "FAILED_TO_BUILD")
+
+
+# A `Test` as a plain tuple, which is quicker to make and which the garbage collector passes over.
+Key = tuple[str, str, str]
 
 
 class Test(NamedTuple):
@@ -68,9 +72,9 @@ class Run(msgspec.Struct, frozen=True):
 
 class Evidence(NamedTuple):
     run: Run
-    codes: dict[Test, int]
-    kinds: dict[Test, Kind]  # Of those that are no plain case.
-    seconds: dict[Test, float]
+    codes: dict[Key, int]
+    kinds: dict[Key, Kind]  # Of those that are no plain case.
+    seconds: dict[Key, float]
 
     def on_branch(self, name: str) -> "Evidence":
         """For a detached HEAD: a later, shallow clone could not tell whose commit it was."""
@@ -82,20 +86,24 @@ def gather(result: RunResult, cases: Iterable[Case]) -> Evidence:
     built = {target.label for target in targets if target.status not in _UNBUILT}
     cached = built - {target.label for target in targets if not target.cached}
     steps = {Test(result.job, name=step.name): step for step in result.steps}
-    codes = {test: PASSED for test, step in steps.items() if step.verdict == "passed"}
-    kinds: dict[Test, Kind] = dict.fromkeys(codes, "step")
+    codes: dict[Key, int] = {
+        test: PASSED for test, step in steps.items() if step.verdict == "passed"
+    }
+    kinds: dict[Key, Kind] = dict.fromkeys(codes, "step")
     suites: dict[str, int] = {}
     timed = []
     for case in cases:
-        test = Test(case.suite, case.classname, case.name)
+        test = (case.suite, case.classname, case.name)
         code = _CODES[case.outcome]
         if case.suite in cached:
             code += CACHED
         elif case.seconds and code != SKIPPED:
             timed.append((case.seconds, test))
-        codes[test] = max(code, codes.get(test, 0))
-        suites[case.suite] = max(code, suites.get(case.suite, 0))
-        if case.red:
+        if code > codes.get(test, NOT_SEEN):
+            codes[test] = code
+        if code > suites.get(case.suite, NOT_SEEN):
+            suites[case.suite] = code
+        if code % CACHED == FAILED:
             kinds[test] = "step" if test in steps else _kind(case, built)
     for suite, code in suites.items():
         codes[Test(suite)], kinds[Test(suite)] = code, "suite"

@@ -100,7 +100,8 @@ def _check_header(file: Path) -> bool:
             header = stream.read(72)
     except FileNotFoundError:
         return False
-    if header and int.from_bytes(header[68:], "big") != APPLICATION_ID:
+    # The header is written last, so it is blank while a first run is being recorded.
+    if any(header) and int.from_bytes(header[68:], "big") != APPLICATION_ID:
         problem = "this is not a tfci history, or its start is damaged."
         raise UsageError(problem, f"Move the file away, or {_ELSEWHERE}", file)
     _check_version(file, int.from_bytes(header[60:64], "big"))

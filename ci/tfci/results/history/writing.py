@@ -13,7 +13,7 @@ from itertools import count
 import msgspec
 
 from tfci.config.settings import Settings
-from tfci.results.history.evidence import Evidence
+from tfci.results.history.evidence import Evidence, Key
 
 DAY = 86_400
 
@@ -57,12 +57,12 @@ def overlay(rows: Iterable[bytes]) -> bytes:
     return union.to_bytes((union.bit_length() + 7) // 8, "little")
 
 
-def _ids(database: sqlite3.Connection, evidence: Evidence) -> dict[tuple[str, str, str], int]:
+def _ids(database: sqlite3.Connection, evidence: Evidence) -> dict[Key, int]:
     """New tests take the lowest free ids, which keeps the runs short when names come and go."""
     query = "SELECT classname, name, id FROM tests WHERE suite = ?"
     ids = {
         (suite, classname, name): number
-        for suite in {test.suite for test in evidence.codes}
+        for suite in {suite for suite, _, _ in evidence.codes}
         for classname, name, number in database.execute(query, [suite])
     }
     if new := sorted(test for test in evidence.codes if test not in ids):
