@@ -1,5 +1,6 @@
 """index.html in headless Chromium."""
 
+import random
 import re
 import shutil
 
@@ -38,9 +39,9 @@ def visit(browser):
         pages.append(page := browser.new_page(**options))
         page.on("request", lambda sent: sent.url == path.as_uri() or problems.append(sent.url))
         page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error))
+        page.on("pageerror", lambda error: problems.append(error.message))
         page.goto(path.as_uri())
-        if options.get("java_script_enabled", True):
+        if options.get("java_script_enabled", True) and page.locator("#cases").count():
             expect(page.locator("#browser")).to_be_visible()
         return page
 
@@ -176,6 +177,12 @@ def test_the_failures_need_no_javascript(visit, red_run):
     expect(page.get_by_role("searchbox")).to_be_hidden()
 
 
+def test_a_run_without_cases_offers_no_search(visit, path):
+    page = visit(report(path, verdict="interrupted"))
+    expect(page.locator("h1")).to_have_text("Interrupted pycpp")
+    assert page.get_by_role("searchbox").count() == 0
+
+
 @pytest.mark.parametrize("text", HOSTILE)
 def test_markup_stays_text(visit, path, text):
     page = visit(report_of_text(path, text))
@@ -210,6 +217,15 @@ def test_a_hundred_thousand_cases_are_all_there_in_a_small_page(visit, path, out
     assert page.get_by_text("listed without their messages").count() == bool(failures)
     page.get_by_role("searchbox").fill("[case99999]")
     assert [name[-11:] for name in names(page)] == ["[case99999]"]
+
+
+def test_text_that_neither_compresses_nor_escapes_well_stays_under_the_limit(visit, path):
+    noise = random.Random(0).randbytes
+    failures = [failure(f"t{n}", f"e{n}" + '"' * 9000, detail="🙂" * 9000) for n in range(1000)]
+    cases = (Case(suite="s", name=noise(200).hex(), outcome="failure") for _ in range(30_000))
+    report(path, failures, cases, counts=Counts(30_000, failures=30_000))
+    assert 4_000_000 < path.stat().st_size < 5_000_000
+    expect(visit(path).locator("#left-out")).to_contain_text("Left out of this list")
 
 
 def test_the_page_says_which_cases_it_left_out(visit, path, monkeypatch):

@@ -19,8 +19,8 @@ gather gradient graph int64 large matmul negative padding ragged rank reduce sca
 strided tensor transpose unknown variable xla"""
 
 
-def failure(name="test_add", message="1 != 2", *, detail="", mark=None, **fields):
-    case = Case(suite="//ops:test", name=name, outcome="failure", message=message, detail=detail)
+def failure(name="test_add", message="1 != 2", suite="//ops:test", detail="", mark=None, **fields):
+    case = Case(suite=suite, name=name, outcome="failure", message=message, detail=detail)
     fields = {"step": "tests", "reproduce": f"pytest -k {name}", **fields}
     return Failure(case=case, mark=mark and Mark(mark, f"history says {mark}"), **fields)
 

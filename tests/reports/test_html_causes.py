@@ -11,6 +11,7 @@ from tfci.reports.html.causes import describe, group_by_cause
         ("off by -1.5e-03 at [2, 3]", "off by 7 at [10, 0]"),
         ("<Tensor at 0x7f3a10> is freed", "<Tensor at 0x55BEEF> is freed"),
         ("no file /tmp/pytest-1/a", "no file /tmp/xyz/b"),
+        ("AssertionError: \nArrays differ\n x: [1]", "AssertionError: \nArrays differ\n x: [[2]]"),
         ("blob 0a1b2c3d4e is missing", "blob ffee00112233 is missing"),
     ],
 )
@@ -23,11 +24,18 @@ def test_incidental_differences_make_one_cause(messages):
     [
         ("KeyError: 'a'", "ValueError: 'a'"),
         ("no kernel for float32", "no kernel for float64"),
+        ("AssertionError: \n\nArrays differ", "AssertionError: \n\nShapes differ"),
+        ("unknown file\nC++ exception: bad_alloc", "unknown file\nC++ exception: bad_cast"),
         ("add_test.cc:12\nExpected equality", "add_test.cc:13\nExpected equality"),
     ],
 )
 def test_real_differences_make_two(messages):
     assert len(group_by_cause(failure(message=message) for message in messages)) == 2
+
+
+@pytest.mark.parametrize(("message", "causes"), [("assert False", 2), ("", 2), ("No numpy", 1)])
+def test_only_a_message_that_says_something_joins_two_targets(message, causes):
+    assert len(group_by_cause(failure(message=message, suite=s) for s in "ab")) == causes
 
 
 def test_without_a_message_the_logs_last_line_is_the_cause():

@@ -72,12 +72,13 @@ class _Pile:
         self.seen += 1
         if self.seen > MOST_CASES or self._name_bytes < 0:
             return
+        message = case.message
         self._rows.append(
             (
                 clip(case.suite, _LONGEST_NAME),
                 clip(case_name(case), _LONGEST_NAME),
                 case.seconds and round(case.seconds, 3),
-                clip(case.message, _LONGEST_MESSAGE),
+                message if len(message) <= _LONGEST_MESSAGE else f"{message[:_LONGEST_MESSAGE]}…",
             )
         )
         if len(self._rows) == _CHUNK:

@@ -10,6 +10,8 @@ from tfci.results.failures import Failure
 
 MOST_DESCRIBED = 500
 _COMPARED = 400
+# Such as "AssertionError:", "add_test.cc:12" and googletest's stand-in for a place.
+_LEAD_IN = re.compile(r".*:|\S+:\d+|unknown file")
 _URGENCY = {"new": 0, None: 1, "flaky": 2, "failing_on_base": 3}
 # What differs between two failures of one cause: temporary paths, addresses, hashes and numbers.
 # A number that ends a name (float32) or follows one as its line (add.cc:12) tells causes apart.
@@ -33,11 +35,13 @@ def count_marks(failures: Iterable[Failure]) -> Counter[str]:
 
 
 def group_by_cause(failures: Iterable[Failure]) -> list[Cause]:
-    groups: dict[object, list[Failure]] = {}
+    groups: dict[tuple[str, str], list[Failure]] = {}
     for failure in sorted(failures, key=lambda f: _URGENCY[f.mark.kind if f.mark else None]):
         case = failure.case
-        key = _INCIDENTAL.sub("#", _gist(case)) or (case.suite,)
-        groups.setdefault(key, []).append(failure)
+        gist = _INCIDENTAL.sub("#", _gist(case))
+        # Unrelated targets fail with the same `assert False`.
+        vague = not gist or gist.startswith("assert ")
+        groups.setdefault((gist, case.suite if vague else ""), []).append(failure)
     return [Cause(group) for group in groups.values()]
 
 
@@ -56,6 +60,11 @@ def describe(causes: Sequence[Cause], render: Callable[[Failure], str], budget: 
 
 
 def _gist(case: Case) -> str:
-    """The start of the message on one line or, without a message, the log's last line."""
+    """The message up to its first line that says something, or else the log's last line."""
     text = case.message.strip() or case.detail.strip().rpartition("\n")[2]
-    return " ".join(text[: 4 * _COMPARED].split())[:_COMPARED]
+    words: list[str] = []
+    for line in filter(str.strip, text[:_COMPARED].splitlines()):
+        words += line.split()
+        if not _LEAD_IN.fullmatch(line.strip()):
+            break
+    return " ".join(words)

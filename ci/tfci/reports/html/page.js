@@ -7,22 +7,18 @@ function unpack(text) {
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).text().then(JSON.parse);
 }
 
-async function loadCases() {
-  const cases = [];
-  for (const [outcome, , columns, packedMessages] of JSON.parse($("#chunks").textContent)) {
-    const [suites, names, seconds] = await unpack(columns);
-    const messages = packedMessages ? await unpack(packedMessages) : [];
-    names.forEach((name, i) => {
-      const [suite, message] = [suites[i], messages[i] ?? ""];
-      const text = `${suite} ${name} ${message}`.toLowerCase();
-      cases.push({ outcome, suite, name, message, text, seconds: seconds[i] });
-    });
-  }
-  return cases;
+async function casesOf([outcome, , columns, packedMessages]) {
+  const [suites, names, seconds] = await unpack(columns);
+  const messages = packedMessages ? await unpack(packedMessages) : [];
+  return names.map((name, i) => {
+    const [suite, message] = [suites[i], messages[i] ?? ""];
+    const text = `${suite} ${name} ${message}`.toLowerCase();
+    return { outcome, suite, name, message, text, seconds: seconds[i] };
+  });
 }
 
 function element(tag, className, ...children) {
@@ -100,4 +96,5 @@ for (const button of document.querySelectorAll(".copy")) {
   button.addEventListener("blur", () => (button.textContent = "Copy"));
 }
 
-if ($("#browser")) browse(await loadCases());
+const chunks = JSON.parse($("#chunks").textContent);
+if (chunks.length) browse((await Promise.all(chunks.map(casesOf))).flat());
