@@ -1,5 +1,6 @@
 """Fixtures for every test: a clean environment, a project folder, and ways to call tfci."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from tests.support import REPOSITORY
+from tests.support import REPOSITORY, TFCI
 from tfci.cli import main
 
 hypothesis.settings.register_profile(
@@ -111,3 +112,31 @@ def tensorflow(shared, tmp_path) -> Path:
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
     subprocess.run(["git", "commit", "-q", "--allow-empty", "-m", "x"], cwd=tmp_path, check=True)
     return tmp_path
+
+
+@pytest.fixture
+def job(write):
+    """Declares the job `j`. A step is a mapping, or the text of its `run`."""
+
+    def declare(*steps, **config):
+        listed = [{"run": step} if isinstance(step, str) else step for step in steps]
+        write("tfci.yaml", json.dumps({"jobs": {"j": {"steps": listed}}, **config}))
+
+    return declare
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `tfci run j` as a process of its own."""
+    started = []
+
+    def start_run(*arguments):
+        command = [*TFCI, "run", "j", *arguments]
+        started.append(subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE))
+        return started[-1]
+
+    yield start_run
+    for process in started:
+        process.terminate()
+        process.stdout.close()
+        process.wait()

@@ -9,7 +9,7 @@ cd "$root"
 "$lint/ruff" check
 "$lint/ruff" format --check
 "$lint/mypy"
-"$lint/mypy" --exclude '_test\.py$' framework/tensorlet
+"$lint/mypy" --exclude '_test\.py$' framework/tensorlet framework/tools
 PYTHONPATH=ci "$lint/lint-imports"
 git ls-files -z --cached --others --exclude-standard '*.sh' '*.bash' 'utilities/bin/*' .ci/run |
   xargs -0 "$shellcheck"

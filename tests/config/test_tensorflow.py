@@ -55,6 +55,13 @@ def test_pycpp_commands(replay, record):
     assert "warning" not in done.stderr
 
 
+@recorded("commands.json", lambda run: run["host"] == "linux" and run["job"] != "any")
+def test_container_options(replay, record):
+    container = json.loads(replay(record, "plan", "pycpp").stdout).get("container", {})
+    assert container.get("run_args") == record["docker_run_args"]
+    assert container.get("user", "root") == "root"
+
+
 def test_lint_only_warns_of_what_tensorflow_ships(tensorflow, tfci):
     done = tfci("env", "lint", "--env", "py311,linux_x86_tpu")
     assert done.exit_code == 0

@@ -24,6 +24,14 @@ def pycpp(clone, tmp_path):
 
 
 @pytest.fixture
+def configure(clone):
+    """Adds a line to the clone's tfci.yaml for one test."""
+    original = (clone / "tfci.yaml").read_text()
+    yield lambda line: (clone / "tfci.yaml").write_text(f"{original}\n{line}\n")
+    (clone / "tfci.yaml").write_text(original)
+
+
+@pytest.fixture
 def hanging(pycpp, tmp_path):
     """Starts the job, and waits until its one test hangs. Returns the job and the test's pid."""
 
@@ -94,14 +102,23 @@ def test_ctrl_c_lets_bazel_cancel(clone, hanging):
     assert result_of(clone)["steps"][0]["exit_code"] == 8, "Bazel ended by itself"
 
 
-def test_a_deadline_is_a_failure_though_bazel_says_interrupted(clone, pycpp, tmp_path):
+@pytest.mark.parametrize(
+    ("arguments", "exit_code"),
+    [
+        ("//scenarios:fails", 0),
+        ("//scenarios:fails //scenarios:broken", 1),
+        ("//scenarios:crashes", 3),
+    ],
+)
+def test_quarantine(pycpp, configure, arguments, exit_code):
+    configure("quarantine: [{test: '*', reason: x, expires: 2999-01-01}]")
+    assert pycpp(f"--keep_going {arguments}").wait() == exit_code
+
+
+def test_a_deadline_is_a_failure_though_bazel_says_interrupted(clone, pycpp, configure, tmp_path):
     pycpp("//scenarios:skips").wait()
-    original = (clone / "tfci.yaml").read_text()
-    try:
-        (clone / "tfci.yaml").write_text(original + "\npycpp: {timeout: 8}\n")
-        assert pycpp("//scenarios:hangs").wait() == 1
-    finally:
-        (clone / "tfci.yaml").write_text(original)
+    configure("pycpp: {timeout: 8}")
+    assert pycpp("//scenarios:hangs").wait() == 1
     result = result_of(clone)
     assert (result["verdict"], result["steps"][0]["exit_code"]) == ("failed", 8)
     assert not alive((tmp_path / "pid").read_text())

@@ -161,7 +161,8 @@ def test_a_killed_client(tfci, recording, stand_in, tmp_path):
 def test_the_summary_says_what_failed_and_why(tfci, recording, tmp_path):
     recording("test_failure")
     (tmp_path / "console.log").write_text("")
-    summary = tfci("run", "j").stdout
+    summary = tfci("run", "j", "--set=TFCI_HISTORY_ENABLE=0").stdout
+    assert "first: bazel test //scenarios:cc_crash_test\n" in summary
     assert "//scenarios:cc_fail_test Math.Wrong\n    scenarios/cc_fail_test.cc:3\n" in summary
     assert "[ RUN      ] Math.Crash" in summary
     assert summary.endswith(f"Reports: {tmp_path}/build_output\n")
@@ -174,3 +175,21 @@ def test_the_results_link_reaches_the_invocation(tfci, recording, tmp_path):
     identifier = "c68cedf4-608b-46f5-b861-b6ec41d9e615"
     assert invocation.get("name") == f"Test invocation {identifier}"
     assert f"/invocations/{identifier}" in invocation[0].text
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "exit_code"),
+    [
+        ("rbe_test_failure", "//scenarios:fail_test", 3),  # Its other red case is an error.
+        ("test_failure", "*", 3),
+        ("timeout", "*", 3),
+        ("build_failure_keep_going", "*", 1),
+    ],
+)
+def test_quarantine_forgives_no_error_crash_timeout_or_broken_build(
+    tfci, recording, job, name, target, exit_code
+):
+    recording(name)
+    entry = {"target": target, "test": "*", "reason": "x", "expires": "2999-01-01"}
+    job({"bazel": "test //..."}, quarantine=[entry])
+    assert tfci("run", "j").exit_code == exit_code

@@ -11,7 +11,9 @@ from pathlib import Path
 import click
 
 from tfci import __version__
+from tfci.cli.docker import docker
 from tfci.cli.env import env
+from tfci.cli.history import history
 from tfci.cli.jobs import list_, plan, run
 from tfci.cli.junit import junit
 from tfci.errors import InfrastructureError, TfciError
@@ -33,7 +35,7 @@ def tfci(directory: Path | None) -> None:
         os.chdir(directory)
 
 
-for command in (env, junit, list_, plan, run):
+for command in (docker, env, history, junit, list_, plan, run):
     tfci.add_command(command)
 
 

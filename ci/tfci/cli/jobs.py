@@ -28,28 +28,15 @@ def run(job: str, **choices: Any) -> None:
 @options.json_option
 def plan(job: str, as_json: bool, **choices: Any) -> None:
     """Show the steps that `run` would execute."""
-    import shlex
-
     from tfci.jobs.catalog import plan_job
+    from tfci.run import showing
 
     project = options.current_project()
     planned = plan_job(project, options.load_settings(project, **choices), job)
-    secrets = planned.secrets()
-    steps = [(s, secrets.mask_arguments(s.argv) if s.argv else None) for s in planned.steps]
     if as_json:
-        listed = [
-            {"name": secrets.mask(s.name), "argv": argv, "where": s.where} for s, argv in steps
-        ]
-        options.print_json({"steps": listed})
-        return
-    for step, argv in steps:
-        facts: list[str] = [step.where]
-        facts += [f"in {project.place(step.directory)}"] * (step.directory != project.root)
-        facts += [f"at most {step.timeout:g} s"] if step.timeout else []
-        facts += ["also after a failure"] * step.always
-        facts += [f"reports {pattern}" for pattern in step.junit]
-        click.secho(secrets.mask(f"# {step.name} ({', '.join(facts)})"), bold=True)
-        click.echo(f"# {step.action.describe()}" if step.action else shlex.join(argv or ()))
+        options.print_json(showing.as_json(planned))
+    else:
+        click.echo("\n".join(showing.as_text(planned)))
 
 
 @click.command("list")

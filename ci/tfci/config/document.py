@@ -3,6 +3,7 @@
 The schema, not YAML, decides what a scalar is, so `3.10` and `no` stay the text that was written.
 """
 
+import datetime
 import types
 import typing
 from pathlib import Path
@@ -25,9 +26,17 @@ _MERGE = "tag:yaml.org,2002:merge"
 def parse(path: Path, label: str) -> yaml.Node:
     """The file's one document. `label` names the file in places."""
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise UsageError(f"it is over {MOST_BYTES:,} bytes.", "Move scripts out of it.", label)
-        loader = yaml.SafeLoader(path.read_bytes())
+        with path.open("rb") as file:
+            return parse_bytes(file.read(MOST_BYTES + 1), label)
+    except OSError as error:
+        raise UsageError(f"{error.strerror}.", "Make it a readable file.", label) from None
+
+
+def parse_bytes(content: bytes, label: str) -> yaml.Node:
+    if len(content) > MOST_BYTES:
+        raise UsageError(f"it is over {MOST_BYTES:,} bytes.", "Move scripts out of it.", label)
+    try:
+        loader = yaml.SafeLoader(content)
         loader.name = label
         return loader.get_single_node() or yaml.MappingNode("", [])
     except yaml.MarkedYAMLError as error:
@@ -40,14 +49,12 @@ def parse(path: Path, label: str) -> yaml.Node:
             Place(label, mark.line + 1 if mark else 0),
         ) from None
     except yaml.reader.ReaderError as error:
-        line = path.read_bytes().count(b"\n", 0, error.position) + 1
+        line = content.count(b"\n", 0, error.position) + 1
         raise UsageError(
             f"not text: {error.reason}.", "Save it as UTF-8.", Place(label, line)
         ) from None
     except RecursionError:
         raise UsageError("it is nested too deeply.", "Keep under 100 levels.", label) from None
-    except OSError as error:
-        raise UsageError(f"{error.strerror}.", "Make it a readable file.", label) from None
 
 
 def laid_over(base: yaml.Node, top: yaml.Node) -> yaml.Node:
@@ -121,6 +128,10 @@ class _Converter:
                 raise UsageError(f"unknown key {text}.", cure, _place(key))
             if value.tag != _NULL:
                 values[text] = self.value(value, fields[text], text)
+        required = kind.__struct_fields__[: len(fields) - len(kind.__struct_defaults__)]
+        if absent := [field for field in required if not values.get(field)]:
+            problem = f"this entry of {name} has no {absent[0]}."
+            raise UsageError(problem, f"It needs {', '.join(required)}.", _place(node))
         return kind(**values)
 
     def mapping(
@@ -164,5 +175,9 @@ def _cure(kind: Any) -> str:
     bare = kind.__origin__ if typing.get_origin(kind) is typing.Annotated else kind
     if typing.get_origin(bare) is typing.Literal:
         return f"Use {' or '.join(map(str, typing.get_args(bare)))}."
-    cures = {bool: "Use true or false.", str: "Use letters, digits and underscores."}
+    cures = {
+        bool: "Use true or false.",
+        str: "Use letters, digits and underscores.",
+        datetime.date: "Write YYYY-MM-DD.",
+    }
     return cures.get(bare, "Use a plain number above 0.")

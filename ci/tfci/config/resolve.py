@@ -63,10 +63,11 @@ def evaluate(project: Project, request: Request) -> Settings:
     overrides = _overrides(project, request.overrides)
     computed = {"TFCI_GIT_DIR": str(project.root)}
     held = overrides | computed
-    built_in = {name: variable.default for name, variable in DECLARED.items()}
+    built_in = _from(BUILT_IN, {name: variable.default for name, variable in DECLARED.items()})
+    built_in += [Assignment(str(k), str(v), place_of(v)) for k, v in envs.variables.items()]
     # tfci's default must not get in the way of a project's `NAME=${NAME:-its own}`.
     restated = {m.name for m in mentions(read_script(project.defaults_file), prefixes) if m.assigns}
-    seed = {name: value for name, value in built_in.items() if name not in restated}
+    seed = {a.name: a.value for a in built_in if a.name not in restated}
 
     trace = bash.trace(
         defaults + files,
@@ -83,13 +84,13 @@ def evaluate(project: Project, request: Request) -> Settings:
     events = list(_events(project, trace.records, held, first_layer=-len(defaults)))
     assigned = [event for event in events if isinstance(event, Assignment)]
     assignments = (
-        *_from(BUILT_IN, built_in),
+        *built_in,
         *assigned,
         *_from(CALLER, caller),
         *_from(SET, overrides),
         *_from(COMPUTED, computed),
     )
-    declared = {*DECLARED, *restated, *(a.name for a in assigned if a.layer == NO_LAYER)}
+    declared = restated | {a.name for a in built_in + assigned if a.layer == NO_LAYER}
     values = {assignment.name: assignment.value for assignment in assignments}
     return Settings(
         root=project.root,

@@ -1,5 +1,6 @@
 """The shape of `tfci.yaml`. Its JSON Schema and reference page are generated from here."""
 
+import datetime
 from typing import Annotated, Literal
 
 import msgspec
@@ -104,6 +105,9 @@ class Envs(Section, frozen=True):
     layers: Annotated[
         list[str], Meta(description="Used when neither `--env` nor `$TFCI` is given.")
     ] = []
+    variables: Annotated[
+        dict[Name, str], Meta(description="Defaults that come before the defaults file's.")
+    ] = {}
     undeclared: Annotated[
         Literal["error", "warn"], Meta(description="What using an undeclared variable is.")
     ] = "error"
@@ -117,8 +121,32 @@ class Envs(Section, frozen=True):
     rules: Annotated[list[Rule], Meta(description="Order and conflicts among layers.")] = []
 
 
+class Pins(Section, frozen=True):
+    """Files whose image digests `tfci docker pin` refreshes."""
+
+    files: Annotated[list[str], Meta(description="Globs, from the checkout's root.")]
+    tags: Annotated[
+        dict[str, str],
+        Meta(
+            description="For a digest with no tag: a regular expression for its line, and the tag."
+        ),
+    ] = {}
+
+
 class Docker(Conditional, frozen=True):
-    """When `TFCI_DOCKER_ENABLE=1` takes effect."""
+    """Containers. `when` and `unless` limit where `TFCI_DOCKER_ENABLE=1` takes effect."""
+
+    pins: Annotated[list[Pins], Meta(description="Where digests are pinned.")] = []
+
+
+class Quarantined(Section, frozen=True):
+    """Tests whose failures alone do not fail a job. In its patterns only `*` is special."""
+
+    test: Annotated[str, Meta(description="A pattern for a case's `name` or `classname.name`.")]
+    reason: Annotated[str, Meta(description="Why, shown in the reports.")]
+    expires: Annotated[datetime.date, Meta(description="The last day, in UTC, that it holds.")]
+    target: Annotated[str, Meta(description="A pattern for the Bazel target, or the suite.")] = ""
+    jobs: Annotated[list[str], Meta(description="The jobs that run the test. Default: all.")] = []
 
 
 class Config(Section, frozen=True):
@@ -134,3 +162,4 @@ class Config(Section, frozen=True):
     docker: Docker = field(default_factory=Docker)
     pycpp: Pycpp = field(default_factory=Pycpp)
     jobs: Annotated[dict[str, Job], Meta(description="The project's own jobs, by name.")] = {}
+    quarantine: Annotated[list[Quarantined], Meta(description="Failures to forgive.")] = []

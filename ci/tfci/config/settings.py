@@ -1,6 +1,8 @@
 """The settings of one run, with the story of how each came to be."""
 
+import os
 import shlex
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +11,7 @@ from tfci.config.places import Finding, Place
 from tfci.config.schema import Conditional
 from tfci.config.variables import DECLARED, wrong_type
 from tfci.config.words import split_words
+from tfci.files import cache_home
 from tfci.secrets import Secrets
 
 BUILT_IN = Place("tfci's default")
@@ -52,11 +55,14 @@ class Settings(NamedTuple):
     def on(self, name: str) -> bool:
         return self.values[name] == "1"
 
+    def checked(self, name: str) -> str:
+        """The value, or an error if it is not of the variable's type."""
+        if not DECLARED[name].kind.accepts(self.values[name]):
+            raise wrong_type(name, self.values[name], self.origin(name)).exception()
+        return self.values[name]
+
     def words(self, name: str) -> list[str]:
-        try:
-            return split_words(self.values[name])
-        except ValueError:
-            raise wrong_type(name, self.values[name], self.origin(name)).exception() from None
+        return split_words(self.checked(name))
 
     def allow(self, subject: Conditional) -> bool:
         return all(
@@ -68,6 +74,9 @@ class Settings(NamedTuple):
 
     def origin(self, name: str) -> Place:
         return self.history(name)[-1].place
+
+    def is_overridden(self, name: str) -> bool:
+        return self.origin(name) in (CALLER, SET)
 
     def secrets(self, texts: Iterable[str] = ()) -> Secrets:
         """Every secret that a setting ever held, since `env explain` shows them all."""
@@ -87,6 +96,12 @@ class Settings(NamedTuple):
     def output_dir(self) -> Path:
         name = "TFCI_OUTPUT_DIR"
         return (self.root / (self.values[name] or DECLARED[name].default)).resolve()
+
+    @property
+    def scratch_dir(self) -> Path:
+        """The checkout's private folder: unlike the output folder, it is never uploaded."""
+        name = f"{zlib.crc32(os.fsencode(self.root)):08x}"
+        return (cache_home(self.inherited) / "checkouts" / name).resolve()
 
     @property
     def environment(self) -> dict[str, str]:

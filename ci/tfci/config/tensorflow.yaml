@@ -2,6 +2,8 @@
 envs:
   dir: ci/official/envs
   undeclared: warn
+  variables:
+    TFCI_DOCKER_USER: root  # Its scripts install packages and write system files.
   inert_commands: [powershell, netsh]
   optional_configs: [linux_tpu_*]
   rules:
@@ -21,6 +23,13 @@ envs:
 
 docker:
   unless: {TFCI_GITHUB_ACTIONS: "true"}
+  pins:
+    - files: tensorflow/tools/toolchains/remote_config/configs.bzl
+      tags:
+        '"sigbuild-r?([\d.]+)(?:-clang)?-(python[\d.]+)"': '\1-\2'
+        '"sigbuild-r(2\.1[67])(?:-clang)?"': '\1-python3.11'
+        '"sigbuild-r?([\d.]+)(?:-clang)?"': '\1-python3.9'
+        '/ml-build-rbe@': latest
 
 pycpp:
   before:

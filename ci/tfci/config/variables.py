@@ -30,6 +30,15 @@ SWITCH = Kind("switch", ("", "0", "1").__contains__, "Use 1 for on, and 0 or not
 WORD = Kind("word", re.compile(r"\S*").fullmatch, "Use one word, with no spaces.")
 WORDS = Kind("words", _splits, "Close the quote, or put it inside the other kind.")
 NUMBER = Kind("number", re.compile(_NUMBER).fullmatch, "Use a plain number, such as 30.")
+POSITIVE = Kind(
+    "positive number", lambda value: NUMBER.accepts(value) and float(value), "Use a number above 0."
+)
+NUMBERS = Kind(
+    "numbers",
+    lambda value: all(map(NUMBER.accepts, value.split())),
+    "Use plain numbers with spaces between, such as 15 30.",
+)
+COUNT = Kind("count", re.compile("[0-9]{0,4}").fullmatch, "Use a whole number.")
 
 
 class Variable(NamedTuple):
@@ -63,7 +72,64 @@ _VARIABLES = (
         "pycpp",
         "The config `PREFIX_pycpp_test` of `.bazelrc` lists the targets. Empty means `//...`.",
     ),
+    Variable(
+        "TFCI_DOCKER_ARGS", "", WORDS, "containers", "Flags of `docker run` for the container."
+    ),
     Variable("TFCI_DOCKER_ENABLE", "0", SWITCH, "every job", "Run the steps in a container."),
+    Variable("TFCI_DOCKER_IMAGE", "", WORD, "containers", "The container's image."),
+    Variable(
+        "TFCI_DOCKER_PULL_BACKOFF",
+        "15 30 60",
+        NUMBERS,
+        "pulls",
+        "The seconds between attempts, each lengthened by up to a quarter. Empty: one attempt.",
+    ),
+    Variable(
+        "TFCI_DOCKER_PULL_ENABLE",
+        "0",
+        SWITCH,
+        "containers",
+        "Pull before each job. Otherwise only an absent image is pulled.",
+    ),
+    Variable(
+        "TFCI_DOCKER_PULL_FALLBACK_ENABLE",
+        "0",
+        SWITCH,
+        "pulls",
+        "Use the local image, with a warning, once every attempt has failed.",
+    ),
+    Variable(
+        "TFCI_DOCKER_PULL_MIRRORS",
+        "",
+        WORDS,
+        "pulls",
+        "Each `HOST[/PATH]` takes the registry's place, in order, after an attempt fails.",
+    ),
+    Variable(
+        "TFCI_DOCKER_PULL_STALL_TIMEOUT",
+        "120",
+        POSITIVE,
+        "pulls",
+        "The seconds without progress that end an attempt.",
+    ),
+    Variable(
+        "TFCI_DOCKER_REBUILD_ARGS",
+        "",
+        WORDS,
+        "containers",
+        "Options and context of `docker build`.",
+    ),
+    Variable("TFCI_DOCKER_REBUILD_ENABLE", "0", SWITCH, "containers", "Build the image first."),
+    Variable(
+        "TFCI_DOCKER_REBUILD_UPLOAD_ENABLE", "0", SWITCH, "containers", "Push the image once built."
+    ),
+    Variable(
+        "TFCI_DOCKER_USER",
+        "",
+        WORD,
+        "containers",
+        "The user inside, such as `root`. Empty means the caller, who owns the outputs either way.",
+    ),
     Variable(
         "TFCI_GIT_DIR",
         "",
@@ -71,6 +137,7 @@ _VARIABLES = (
         "every job",
         "The checkout's root. tfci computes it, and nothing overrides it.",
     ),
+    Variable("TFCI_GPU_COUNT", "0", COUNT, "every job", "How many GPUs the steps need."),
     Variable("TFCI_HISTORY_DAYS", "90", NUMBER, "history", "How long the history keeps a run."),
     Variable("TFCI_HISTORY_ENABLE", "1", SWITCH, "history", "Record each run, and mark failures."),
     Variable(

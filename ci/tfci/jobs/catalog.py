@@ -5,6 +5,7 @@ from tfci.config.project import Project
 from tfci.config.settings import Settings
 from tfci.errors import UsageError, did_you_mean
 from tfci.jobs import pycpp
+from tfci.jobs.preparation import container_spec, preparation
 from tfci.jobs.steps import Planner
 from tfci.run.plan import Plan
 
@@ -28,4 +29,5 @@ def plan_job(project: Project, settings: Settings, name: str) -> Plan:
     else:
         cure = f"{did_you_mean(name, descriptions(project))}`tfci list` shows the jobs."
         raise UsageError(f"there is no job {name}.", cure)
-    return Plan(name, settings, steps)
+    container = container_spec(settings) if planner.where == "container" else None
+    return Plan(name, project, settings, container, tuple(preparation(settings, container)), steps)

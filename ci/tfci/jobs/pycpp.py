@@ -15,9 +15,13 @@ def steps(planner: Planner) -> Iterator[Step]:
     for arguments in filter(settings.allow, config.args):
         words += planner.words(arguments.add)
     prefix = settings.values["TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX"]
-    words.append(f"--config={prefix}_pycpp_test" if prefix else "//...")
+    targets = f"--config={prefix}_pycpp_test" if prefix else "//..."
 
     yield from planner.declared(config.before)
     step = planner.bazel(f"bazel {verb}", words, settings.origin("TFCI_BAZEL_COMMON_ARGS"))
-    yield step._replace(timeout=config.timeout, allow_all_skipped=config.allow_all_skipped)
+    yield step._replace(
+        argv=(*(step.argv or ()), targets),
+        timeout=config.timeout,
+        allow_all_skipped=config.allow_all_skipped,
+    )
     yield from planner.declared(config.after)

@@ -13,7 +13,6 @@ from tfci.config.project import Project
 from tfci.config.settings import Settings
 from tfci.config.words import expand, expand_words
 from tfci.errors import UsageError, did_you_mean
-from tfci.files import cache_home
 from tfci.run.overlay import Overlay
 from tfci.run.plan import Step, Where
 from tfci.tools import bash, bazel
@@ -25,7 +24,7 @@ class Planner:
         self.settings = settings
         self._environment = settings.environment
         docker = settings.on("TFCI_DOCKER_ENABLE") and settings.allow(project.config.docker)
-        self._where: Where = "container" if docker else "host"
+        self.where: Where = "container" if docker else "host"
 
     def declared(self, steps: Sequence[schema.Step], owner: str = "") -> Iterator[Step]:
         """`owner` is the key under which the steps stand, for a step with no line of its own."""
@@ -50,6 +49,8 @@ class Planner:
         if at is None:
             raise UsageError("Bazel has no verb here.", "Begin with one, such as test.", where)
         verb, arguments = words[at], list(words[at + 1 :])
+        startup = [*self.settings.words("TFCI_BAZEL_BAZELRC_ARGS"), *words[:at]]
+        one_target = ("bazel", *startup, verb, *bazel.without_targets(arguments))
         events = None
         if verb in bazel.BUILD_VERBS:
             if any(
@@ -58,13 +59,13 @@ class Planner:
             ):
                 problem = f"tfci passes {bazel.EVENTS_FLAG} itself, and Bazel takes only one."
                 raise UsageError(problem, "Use --build_event_binary_file instead.", where)
-            # Outside the output folder, which is uploaded, and whose lock guards this name too.
+            # Named for the output folder, so that its lock guards this file too.
             key = zlib.crc32(os.fsencode(self.settings.output_dir))
-            events = cache_home(self.settings.inherited) / "runs" / f"{key:08x}" / "events.json"
+            events = self.settings.scratch_dir / f"events-{key:08x}.json"
             arguments.insert(0, f"{bazel.EVENTS_FLAG}={events}")
-        startup = [*self.settings.words("TFCI_BAZEL_BAZELRC_ARGS"), *words[:at]]
         argv = ("bazel", *startup, verb, *arguments)
-        return Step(name, self.project.workspace, self._where, argv, verb=verb, events=events)
+        step = Step(name, self.project.workspace, self.where, argv, verb=verb, events=events)
+        return step._replace(one_target=one_target)
 
     def words(self, text: str) -> list[str]:
         with self._expanding(text):
@@ -75,9 +76,9 @@ class Planner:
         if step.bazel:
             return self.bazel(name, self.words(step.bazel), place_of(step.bazel))
         if step.overlay:
-            return Step(name, root, action=Overlay(root, self._glob(step.overlay)))
+            return Step(name, root, action=Overlay(self._glob(step.overlay)))
         self._require_declared(step.run)
-        return Step(name, root, self._where, bash.script_argv(str(step.run)))
+        return Step(name, root, self.where, bash.script_argv(str(step.run)))
 
     def _glob(self, pattern: str) -> str:
         with self._expanding(pattern):

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from tfci.results.cases import Case, Counts
+from tfci.results.failures import Failure
 from tfci.results.result import RunResult
 
-MOST_FAILURES = 10
+_MOST_FAILURES = 10
 _MOST_LINES = 6
 _COLOURS = {
     "passed": "green",
@@ -22,17 +23,32 @@ def step_heading(name: str, command: str) -> str:
     return f"{click.style(f'==> {name}', bold=True)}\n+ {command}"
 
 
-def summary(result: RunResult, first_red: Sequence[Case], folder: Path) -> str:
+def warning(text: str) -> str:
+    return f"{click.style('warning:', fg='yellow', bold=True)} {text}"
+
+
+def summary(result: RunResult, failures: Sequence[Failure], folder: Path) -> str:
     lines = [""]
-    for case in first_red:
-        lines += _failure(case)
-    if (unshown := result.counts.red - len(first_red)) > 0:
-        lines.append(f"... and {unshown:,} more in junit.xml")
-    for step in result.steps:
-        lines += [f"note: {step.name}: {note}" for note in step.notes]
+    counting = [failure for failure in failures if not failure.quarantine][:_MOST_FAILURES]
+    forgiven = [failure for failure in failures if failure.quarantine][:_MOST_FAILURES]
+    for failure in forgiven:
+        label = click.style("QUARANTINED", fg="yellow")
+        lines.append(f"{label} {_title(failure.case)}: {failure.quarantine}")
+    for failure in counting:
+        lines += _failure(failure)
+    if (unshown := result.counts.red - len(counting) - len(forgiven)) > 0:
+        lines.append(f"... and {unshown:,} more in the reports")
+    notes = [f"{step.name}: {note}" for step in result.steps for note in step.notes]
+    lines += map(warning, [*result.notes, *notes])
     word = click.style(result.verdict.upper(), fg=_COLOURS[result.verdict], bold=True)
-    lines.append(f"{word} {result.job} in {result.seconds:.1f} s: {counts_line(result.counts)}")
-    lines += [f"  {step.name}: {step.reason}" for step in result.steps if step.reason]
+    counts = counts_line(result.counts) + f" ({result.quarantined:,} quarantined)" * bool(
+        result.quarantined
+    )
+    lines.append(f"{word} {result.job} in {result.seconds:.1f} s: {counts}")
+    shown = {failure.case.message for failure in counting}
+    lines += [f"  {s.name}: {s.reason}" for s in result.steps if s.reason and s.reason not in shown]
+    if counting:
+        lines.append(f"To reproduce the first: {counting[0].reproduce}")
     lines.append(f"Reports: {folder}")
     return "\n".join(lines)
 
@@ -48,11 +64,15 @@ def counts_line(counts: Counts) -> str:
     return ", ".join(f"{n:,} {word}" for word, n in parts.items() if n) or "no test cases"
 
 
-def _failure(case: Case) -> Iterator[str]:
+def _title(case: Case) -> str:
     title = ".".join(filter(None, [case.classname, case.name]))
-    title = title if title.startswith(case.suite) else f"{case.suite} {title}"
-    yield f"{click.style(case.outcome.upper(), fg='red')} {title}"
+    return title if title.startswith(case.suite) else f"{case.suite} {title}"
+
+
+def _failure(failure: Failure) -> Iterator[str]:
+    case, mark = failure.case, f" [{failure.mark.text}]" if failure.mark else ""
+    yield f"{click.style(case.outcome.upper(), fg='red')} {_title(case)}{mark}"
     lines = case.message.strip().splitlines()[:_MOST_LINES]
     if case.outcome == "error" and len(lines) == 1:  # The cause is usually at the end of the log.
         lines += [line for line in case.detail.strip().splitlines()[-3:] if line not in lines]
-    yield from (f"    {line[:300]}" for line in lines)
+    yield from (f"    {line[:500]}" for line in lines)

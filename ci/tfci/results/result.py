@@ -24,6 +24,23 @@ class Checkout(msgspec.Struct, frozen=True):
     changes: str = ""  # A hash of what is not committed, or empty if the tree is clean.
 
 
+class PullAttempt(msgspec.Struct, frozen=True):
+    reference: str
+    started: float
+    seconds: float
+    error: str  # Empty if it worked.
+
+
+class Image(msgspec.Struct, kw_only=True):
+    """The image that ran, filled in as the run learns of it."""
+
+    reference: str
+    digest: str = ""
+    id: str = ""
+    source: str = ""  # The reference that was pulled, or `local`, or `built`.
+    attempts: list[PullAttempt] = []
+
+
 class StepResult(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     argv: list[str] | None
@@ -49,6 +66,9 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
     id: str = ""  # Unique to the run.
     checkout: Checkout = Checkout()
     settings_key: str = ""  # Equal for runs whose settings are, wherever the checkout lies.
+    image: Image | None = None
+    gpus: list[str] | None = None  # None unless the job asked for some.
+    quarantined: int = 0  # How many of the failures were forgiven.
     notes: list[str] = []
     started: float
     seconds: float

@@ -3,8 +3,9 @@
 import signal
 from typing import NamedTuple
 
-from tfci.errors import InfrastructureError, UsageError
+from tfci.errors import InfrastructureError, TfciError, UsageError
 from tfci.results.cases import Counts
+from tfci.results.invocations import Status
 from tfci.results.result import Verdict
 from tfci.tools import bazel
 from tfci.tools.bazel_events import BuildEvents
@@ -17,7 +18,7 @@ class Ending(NamedTuple):
     output: str = ""  # The end of what it printed.
     timed_out_after: float | None = None
     interrupted_by: int | None = None
-    fault: str = ""  # What went wrong with the machine or the container.
+    error: TfciError | None = None  # An action's, or a fault of the machine or the container.
 
     @property
     def shell_code(self) -> int | None:
@@ -25,11 +26,23 @@ class Ending(NamedTuple):
         return 128 - code if code and code < 0 else code
 
 
+class Evidence(NamedTuple):
+    ending: Ending
+    counts: Counts = Counts()
+    forgiven: int = 0  # How many of the red cases are quarantined.
+    verb: str = ""  # Bazel's, if the step is Bazel.
+    events: BuildEvents | None = None
+    must_test: bool = False  # At least one case must have run.
+
+
 class Judgement(NamedTuple):
     verdict: Verdict
     exit_code: int  # The job's, if this step decides it.
     reason: str = ""
     shown_by_cases: bool = False  # Red cases, if there are any, tell the whole story.
+
+
+PASSED = Judgement("passed", 0)
 
 
 def interrupted(number: int) -> Judgement:
@@ -40,17 +53,18 @@ def infrastructure(reason: str) -> Judgement:
     return Judgement("infrastructure", InfrastructureError.exit_code, reason)
 
 
-def judge(
-    ending: Ending, counts: Counts, *, verb: str, events: BuildEvents | None, must_test: bool
-) -> Judgement:
-    """`verb` is Bazel's, or empty. With `must_test`, at least one case must have run."""
+def judge(evidence: Evidence) -> Judgement:
+    ending, counts, forgiven, verb, events, must_test = evidence
     if ending.interrupted_by:
         return interrupted(ending.interrupted_by)
     if ending.timed_out_after:
         return Judgement("failed", 1, f"timed out after {ending.timed_out_after:g} s")
-    if ending.fault or ending.exit_code is None:
-        return infrastructure(ending.fault)
-    code = ending.exit_code
+    if error := ending.error:
+        kind: Verdict = "infrastructure" if isinstance(error, InfrastructureError) else "failed"
+        return Judgement(kind, error.exit_code, " ".join(str(error).split()))
+    code = ending.exit_code or 0
+    if code and _quarantine_explains_it(evidence):
+        return PASSED
 
     # Once `bazel run` has built its target, the exit code is that program's.
     own_program = verb == "run" and events is not None and events.exit_code == 0
@@ -59,12 +73,32 @@ def judge(
     if code:
         how = f"killed by {_signal_name(-code)}" if code < 0 else f"exited with code {code}"
         return Judgement("failed", _job_code(ending), how, shown_by_cases=code > 0)
-    if counts.red:
+    if counts.red > forgiven:
         return Judgement("failed", 1, "exited with code 0, but its report is red", True)
     if must_test and counts.tests == counts.skipped:
         what = "every case was skipped" if counts.tests else "its reports hold no case"
         return Judgement("failed", 1, f"{what}; if that is meant, set allow_all_skipped: true")
-    return Judgement("passed", 0)
+    return PASSED
+
+
+def invocation_status(judgement: Judgement, evidence: Evidence) -> Status:
+    if judgement.verdict == "passed":
+        return "passed"
+    code, events = evidence.ending.exit_code, evidence.events
+    built = events is not None and code == events.exit_code and code in (0, bazel.TESTS_FAILED)
+    return "tests_failed" if built and judgement.verdict == "failed" else "build_failed"
+
+
+def _quarantine_explains_it(evidence: Evidence) -> bool:
+    """Every red case is forgiven, and the exit code says no more than that tests failed."""
+    code, events = evidence.ending.exit_code, evidence.events
+    if not 0 < evidence.forgiven == evidence.counts.red:
+        return False
+    if events is None:
+        return code == 1 and not evidence.verb
+    return code == events.exit_code == bazel.TESTS_FAILED and all(
+        run.attempts for run in events.tests
+    )
 
 
 def _judge_bazel(ending: Ending, code: int, events: BuildEvents | None) -> Judgement | None:

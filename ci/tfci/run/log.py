@@ -2,7 +2,6 @@
 
 import os
 import select
-import sys
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -14,8 +13,9 @@ _KEPT = 16_384
 
 
 class Log:
-    def __init__(self, file: BinaryIO, secrets: Secrets) -> None:
+    def __init__(self, file: BinaryIO | None, secrets: Secrets, terminal: int = 1) -> None:
         self._file = file
+        self._terminal = terminal
         self._secrets = secrets
         self._masker = StreamMasker(secrets)
         self._head = self._tail = b""
@@ -24,11 +24,15 @@ class Log:
         """A line of tfci's own, which may be styled."""
         line = f"{self._secrets.mask(text)}\n"
         plain = click.unstyle(line).encode(errors="backslashreplace")
-        self._file.write(plain)
-        self._file.flush()
+        self._keep(plain)
         if terminal:
-            coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-            _show(line.encode(errors="backslashreplace") if coloured else plain)
+            coloured = os.isatty(self._terminal) and not os.environ.get("NO_COLOR")
+            self._show(line.encode(errors="backslashreplace") if coloured else plain)
+
+    def status(self, text: str) -> None:
+        """A line that the next one replaces, on a real terminal alone."""
+        if os.isatty(self._terminal):
+            self._show(f"\r{text}\x1b[K".encode())
 
     def feed(self, chunk: bytes) -> None:
         """Bytes that a step printed."""
@@ -47,17 +51,20 @@ class Log:
         room = _KEPT - len(self._head)
         self._head += data[:room]
         self._tail = (self._tail + data[max(room, len(data) - _KEPT) :])[-_KEPT:]
-        self._file.write(data)
-        self._file.flush()
-        _show(data)
+        self._keep(data)
+        self._show(data)
 
+    def _keep(self, data: bytes) -> None:
+        if self._file:
+            self._file.write(data)
+            self._file.flush()
 
-def _show(data: bytes) -> None:
-    # A closed terminal or `| head` must not cost the run its reports.
-    with suppress(OSError):
-        view = memoryview(data)
-        while view:
-            try:
-                view = view[os.write(1, view) :]
-            except BlockingIOError:  # Some CI systems hand over a non-blocking pipe.
-                select.select([], [1], [])
+    def _show(self, data: bytes) -> None:
+        # A closed terminal or `| head` must not cost the run its reports.
+        with suppress(OSError):
+            view = memoryview(data)
+            while view:
+                try:
+                    view = view[os.write(self._terminal, view) :]
+                except BlockingIOError:  # Some CI systems hand over a non-blocking pipe.
+                    select.select([], [self._terminal], [])

@@ -15,7 +15,8 @@ LOG = "script.log"
 JUNIT = "junit.xml"
 INVOCATIONS = "Bazel_Test_and_Build_Results/sponge_log.xml"
 RESULT = "result.json"
-_REPORTS = (RESULT, JUNIT, INVOCATIONS, LOG)
+HTML = "index.html"
+_REPORTS = (RESULT, JUNIT, INVOCATIONS, HTML, LOG)
 
 _LOCK = ".tfci.lock"
 

@@ -1,11 +1,16 @@
 """A plan is a value: `tfci plan` prints it, and the runner executes it."""
 
-from contextlib import AbstractContextManager
+import shlex
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from tfci.config.project import Project
 from tfci.config.settings import Settings
+from tfci.run.containers.spec import ContainerSpec
 from tfci.secrets import Secrets
+
+if TYPE_CHECKING:
+    from tfci.run.session import Session
 
 Where = Literal["host", "container"]
 
@@ -15,8 +20,8 @@ class Action(Protocol):
 
     def describe(self) -> str: ...
 
-    def perform(self) -> AbstractContextManager[None]:
-        """Entering does the work, or raises a TfciError. The context lasts until the job ends."""
+    def perform(self, session: "Session") -> None:
+        """Does the work, or raises a TfciError."""
 
 
 class Step(NamedTuple):
@@ -27,15 +32,27 @@ class Step(NamedTuple):
     action: Action | None = None
     verb: str = ""  # Bazel's, if the command is Bazel.
     events: Path | None = None  # Where `argv` has Bazel write its build events.
+    one_target: tuple[str, ...] = ()  # The same Bazel command, lacking only a target.
     junit: tuple[str, ...] = ()  # Globs, from the checkout's root.
     timeout: float | None = None
     allow_all_skipped: bool = False
     always: bool = False
 
+    def masked_argv(self, secrets: Secrets) -> list[str] | None:
+        return secrets.mask_arguments(self.argv) if self.argv else None
+
+    def shown(self, secrets: Secrets) -> str:
+        if self.action:
+            return secrets.mask(self.action.describe())
+        return shlex.join(self.masked_argv(secrets) or ())
+
 
 class Plan(NamedTuple):
     job: str
+    project: Project
     settings: Settings
+    container: ContainerSpec | None
+    preparation: tuple[Step, ...]  # What the steps need first, such as their container.
     steps: tuple[Step, ...]
 
     def secrets(self) -> Secrets:

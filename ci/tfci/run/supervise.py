@@ -3,10 +3,10 @@
 import math
 import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Protocol
 
+from tfci.errors import InfrastructureError
 from tfci.results.verdict import Ending
 from tfci.run.log import Log
 
@@ -33,21 +33,6 @@ class Process(Protocol):
         """Why it ended, if the infrastructure is to blame."""
 
     def close(self) -> None: ...
-
-
-@contextmanager
-def catching_signals() -> Iterator[list[int]]:
-    """Yields a list to which each signal that asks tfci to stop is added."""
-    received: list[int] = []
-    numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
-        numbers.append(signal.SIGHUP)
-    before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def supervise(
@@ -80,12 +65,13 @@ def supervise(
         limit = time.monotonic() + _LAST_WORDS
         while time.monotonic() < limit and (chunk := process.read(0)):
             log.feed(chunk)
+        fault = process.fault()
         return Ending(
             exit_code=process.poll(),
             output=log.end_output(),
             timed_out_after=timeout if timed_out else None,
             interrupted_by=signals[0] if signals else None,
-            fault=process.fault(),
+            error=InfrastructureError(fault) if fault else None,
         )
     except BaseException:
         _kill(process)

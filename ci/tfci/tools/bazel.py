@@ -1,6 +1,7 @@
 """Bazel's verbs, flags, exit codes and console."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 EVENTS_FLAG = "--build_event_json_file"
 BUILD_VERBS = ("build", "coverage", "run", "test")
@@ -18,6 +19,15 @@ INFRASTRUCTURE = {
     39: "the remote cache evicted a file that it needed",
     45: "the results server refused its results",
 }
+
+
+def without_targets(arguments: Sequence[str]) -> Iterator[str]:
+    """A label that may be the value of the flag before it stays."""
+    for before, word in zip(["", *arguments], arguments, strict=False):
+        if word == "--":
+            return
+        if not re.match(r"//|[@:]|\.\.\.", word) or re.fullmatch(r"--[^=]+", before):
+            yield word
 
 
 def results_url(console: str) -> str:

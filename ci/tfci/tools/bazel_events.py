@@ -118,6 +118,21 @@ class BuildEvents:
     tests: list[TestRun] = field(default_factory=list)
     failed_actions: list[FailedAction] = field(default_factory=list)
 
+    def files(self) -> set[Path]:
+        """Those that a report may need."""
+        attempts = [attempt for run in self.tests for attempt in run.attempts]
+        paths = [attempt.xml for attempt in attempts]
+        paths += [attempt.log for attempt in attempts if attempt.status != "PASSED"]
+        return set(filter(None, paths + [action.stderr for action in self.failed_actions]))
+
+    def move_under(self, folder: Path) -> None:
+        def moved(path: Path | None) -> Path | None:
+            return path and folder / str(path).lstrip("/")
+
+        for run in self.tests:
+            run.attempts[:] = [a._replace(xml=moved(a.xml), log=moved(a.log)) for a in run.attempts]
+        self.failed_actions = [a._replace(stderr=moved(a.stderr)) for a in self.failed_actions]
+
 
 def read_events(path: Path, workspace: Path) -> BuildEvents:
     """What a file of build events says of its last invocation. It may be missing or cut."""

@@ -87,6 +87,11 @@ def first_parents(root: Path, commit: str, most: int) -> list[str]:
     return _git(root, "rev-list", "--first-parent", f"--max-count={most}", commit, "--").split()
 
 
+def common_dir(root: Path) -> Path:
+    """The repository's own folder, which for a worktree or a submodule lies outside `root`."""
+    return (root / _git(root, "rev-parse", "--git-common-dir").removesuffix("\n")).resolve()
+
+
 def is_shallow(root: Path) -> bool:
     return _git(root, "rev-parse", "--is-shallow-repository").strip() == "true"
 

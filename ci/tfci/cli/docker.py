@@ -1,0 +1,79 @@
+"""`tfci docker`: images and containers, outside a job."""
+
+from typing import Any
+
+import click
+
+from tfci.cli import options
+from tfci.reports.messages import warn
+
+
+@click.group()
+def docker() -> None:
+    """Pull images, enter or remove containers, and pin digests."""
+
+
+@docker.command(epilog="Example: tfci docker pull debian:bookworm-slim")
+@click.argument("image")
+@options.env_option
+@options.set_option
+def pull(image: str, **choices: Any) -> None:
+    """Pull IMAGE, retrying the faults that may pass."""
+    from tfci.run.containers.spec import Pull
+    from tfci.run.outside_job import prepare
+    from tfci.run.plan import Step
+
+    settings = options.load_settings(options.current_project(), strict=True, **choices)
+    prepare(settings, [Step("docker pull", settings.root, action=Pull(image, always=True))], 1)
+
+
+@docker.command(
+    epilog="Example: tfci docker shell --env py311,linux_x86 -- bazel version",
+    context_settings={"allow_interspersed_args": False},
+)
+@click.argument("command", nargs=-1)
+@options.env_option
+@options.set_option
+def shell(command: tuple[str, ...], **choices: Any) -> None:
+    """Open a shell, or run COMMAND, in the job's container and with its settings."""
+    from tfci.jobs.preparation import container_spec, container_steps
+    from tfci.run.outside_job import enter, prepare
+
+    settings = options.load_settings(options.current_project(), strict=True, dry=False, **choices)
+    steps = container_steps(settings, container_spec(settings))
+    session = prepare(settings, (step for step in steps if step.name != "docker push"), 2)
+    raise click.exceptions.Exit(enter(session, command))
+
+
+@docker.command(epilog="Example: tfci docker clean --here")
+@click.option("--here", is_flag=True, help="Only this checkout's.")
+def clean(here: bool) -> None:
+    """Remove tfci's containers, and no others."""
+    import os
+
+    from tfci.run.containers.container import remove_containers
+    from tfci.tools.docker.engine import Engine
+
+    checkout = options.current_project().root if here else None
+    names = list(remove_containers(Engine(os.environ), checkout))
+    click.echo("\n".join(f"Removed {name}." for name in names) or "tfci has no containers.")
+
+
+@docker.command(epilog="Example: tfci docker pin --check")
+@click.option("--check", is_flag=True, help="Change nothing; exit 1 if a digest is out of date.")
+def pin(check: bool) -> None:
+    """Refresh the digests in the files that docker.pins of tfci.yaml lists."""
+    import os
+
+    from tfci.run.containers import pins
+    from tfci.tools.docker.engine import Engine
+
+    found = pins.find_pins(options.current_project(), warn)
+    digests = pins.look_up(Engine(os.environ), found) if found else {}
+    stale = [pin for pin in found if pin.digest != digests[pin.reference]]
+    if not check:
+        pins.rewrite(stale, digests)
+    for pin in stale:
+        click.echo(f"{pin.place}: {pin.reference} is now {digests[pin.reference]}")
+    click.echo(f"{len(stale)} of {len(found)} digest(s) {'out of date' if check else 'refreshed'}.")
+    raise click.exceptions.Exit(1 if check and stale else 0)

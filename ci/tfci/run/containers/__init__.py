@@ -1,0 +1,1 @@
+"""Running steps in a container: the image, the container, and the processes in it."""

@@ -1,0 +1,98 @@
+# shellcheck shell=sh
+# What tfci does inside a container. The first argument names the function.
+
+# Usage: prepare UID:GID MOUNT...
+# Gives a user whom the image does not know a name and a home, both of which Bazel needs.
+prepare() {
+  uid=${1%%:*} gid=${1#*:}
+  shift
+  printf '[safe]\n\tdirectory = *\n' >>/etc/gitconfig
+  case $uid in
+    0 | '' | *[!0-9]*) ;;
+    *)
+      home=$(grep "^[^:]*:[^:]*:$uid:" /etc/passwd | cut -d: -f6)
+      if [ -z "$home" ]; then
+        home=/home/tfci
+        echo "tfci:x:$uid:$gid::$home:/bin/sh" >>/etc/passwd
+      fi
+      [ -d "$home" ] || { mkdir -p "$home" && chown "$uid:$gid" "$home"; }
+      # What is mounted under root's home, such as credentials, is found under this home too.
+      for mount in "$@"; do
+        link=$home/${mount#/root/}
+        if [ "$mount" != "${mount#/root/}" ] && [ ! -e "$link" ]; then
+          chmod a+x /root
+          make_parents "${link%/*}"
+          ln -s "$mount" "$link"
+        fi
+      done
+      ;;
+  esac
+  echo ready
+}
+
+make_parents() {
+  [ -d "$1" ] || { make_parents "${1%/*}" && mkdir "$1" && chown "$uid:$gid" "$1"; }
+}
+
+# Usage: step COMMAND...
+# Prints one line for tfci, then becomes the command, which so leads the session.
+step() {
+  if command -v "$1" >/dev/null; then found=found; else found=missing; fi
+  printf '%s %s ' "$$" "$found"
+  kills
+  exec "$@" 2>&1 </dev/null
+}
+
+# How many processes the container has lost for want of memory.
+kills() {
+  count=0
+  for file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+    [ ! -r $file ] || while read -r key value; do
+      [ "$key" != oom_kill ] || count=$value
+    done <$file
+  done
+  echo "$count"
+}
+
+# Usage: members SIGNAL SESSION KNOWN_PID...
+# Prints the pids of a session and of its descendants, having sent them the signal unless it is 0.
+members() {
+  signal=$1 session=$2
+  shift 2
+  known=" $* " before=
+  while [ "$known" != "$before" ]; do
+    before=$known living=
+    for file in /proc/[0-9]*/stat; do
+      read -r line <"$file" || continue
+      pid=${line%% *}
+      # After the name come the state, the parent, the group and the session.
+      # shellcheck disable=SC2086
+      set -- ${line##*) }
+      case "$1:$4:$known" in
+        Z:*) continue ;;
+        *" $pid "*) ;;
+        ?:"$session":* | *" $2 "*) known="$known$pid " ;;
+        *) continue ;;
+      esac
+      living="$living $pid"
+    done
+  done
+  # shellcheck disable=SC2086
+  [ "$signal" = 0 ] || [ -z "$living" ] || kill "-$signal" $living
+  echo "$living"
+}
+
+# Usage: pack LIST
+pack() {
+  tar -chf - -T "$1"
+}
+
+# Usage: restore USER SAMPLE FOLDER...
+# Gives USER's files to SAMPLE's owner: the caller, by whatever number this container knows them.
+restore() {
+  user=$1 owner=$(stat -c %u:%g "$2")
+  shift 2
+  [ "$user" = "${owner%:*}" ] || find "$@" -xdev -user "$user" -exec chown -h "$owner" {} +
+}
+
+"$@"

@@ -1,0 +1,102 @@
+"""A step's processes in a container. They outlive the connection, so they are signalled there."""
+
+import queue
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tfci.errors import InfrastructureError
+from tfci.run.containers.container import Container
+from tfci.tools.docker.engine import FAULTS
+from tfci.tools.docker.execution import Execution
+
+_KILLED = 137
+
+
+class ContainerProcess:
+    def __init__(self, container: Container, argv: Sequence[str], directory: Path) -> None:
+        self._container = container
+        self._output: queue.Queue[bytes] = queue.Queue(maxsize=64)
+        self._open = True
+        self._exit_code: int | None = None
+        self._members: list[str] = []
+        with container.engine.doing(f"start {argv[0]} in {container.name}"):
+            self._execution = Execution.create(
+                container.engine,
+                container.name,
+                container.script("step", *argv),
+                directory=str(directory),
+                environment=container.environment,
+            )
+            pieces = (data for _, data in self._execution.start())
+            first = b""
+            while b"\n" not in first and (piece := next(pieces, b"")):
+                first += piece
+        header, _, self._pending = first.partition(b"\n")
+        match header.decode(errors="replace").split():
+            case [leader, "found", kills]:
+                self._leader, self._kills_before = leader, kills
+                threading.Thread(target=self._pump, args=[pieces], daemon=True).start()
+            case [_, "missing", _]:
+                problem = f"cannot start {argv[0]}: it is not on the container's PATH."
+                raise InfrastructureError(problem, "Install it in the image.")
+            case words:
+                raise InfrastructureError(f"cannot start {argv[0]}: {' '.join(words)}")
+
+    def read(self, timeout: float) -> bytes:
+        chunk, self._pending = self._pending, b""
+        if not self._open:
+            time.sleep(min(timeout, 0.002))
+        elif not chunk:
+            with suppress(queue.Empty):
+                chunk = self._output.get(timeout=timeout)
+                self._open = bool(chunk)
+        return chunk
+
+    def poll(self) -> int | None:
+        """The engine ends the output when the command ends, even if a child still holds it."""
+        if self._exit_code is None and not self._open:
+            try:
+                self._exit_code = self._execution.exit_code()
+            except FAULTS:
+                self._exit_code = _KILLED
+        return self._exit_code
+
+    def alive(self) -> bool:
+        self.signal(0)
+        return bool(self._members)
+
+    def signal(self, number: int) -> None:
+        try:
+            said = self._container.ask("members", str(int(number)), self._leader, *self._members)
+        except InfrastructureError:
+            said = ""
+        self._members = said.split() if said.replace(" ", "").strip().isdigit() else []
+
+    def fault(self) -> str:
+        if self._exit_code == 0:
+            return ""
+        name = self._container.name
+        memory = (
+            f"the container {name} ran out of memory; raise --memory, or run fewer jobs at once"
+        )
+        with suppress(InfrastructureError):
+            if (kills := self._container.ask("kills").strip()).isdigit():
+                return memory if kills != self._kills_before else ""
+        try:
+            state = self._container.engine.container(name)
+        except InfrastructureError as error:
+            return error.problem
+        return memory if state and state["State"]["OOMKilled"] else f"the container {name} died"
+
+    def close(self) -> None:
+        with suppress(InfrastructureError):
+            self._container.restore_ownership()
+
+    def _pump(self, pieces: Iterator[bytes]) -> None:
+        with suppress(*FAULTS):
+            for piece in filter(None, pieces):
+                self._output.put(piece)
+        self._output.put(b"")

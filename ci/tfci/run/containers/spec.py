@@ -1,0 +1,61 @@
+"""What a plan says of its container, and the actions that prepare it."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfci.errors import InfrastructureError
+
+if TYPE_CHECKING:
+    from tfci.run.session import Session
+
+
+class ContainerSpec(NamedTuple):
+    image: str
+    run_args: tuple[str, ...]
+    user: str  # Empty for the caller.
+    mounts: tuple[Path, ...]  # Each at its own path.
+
+
+class Pull(NamedTuple):
+    image: str
+    always: bool
+
+    def describe(self) -> str:
+        return f"pull {self.image}{'' if self.always else ' if it is absent'}"
+
+    def perform(self, session: "Session") -> None:
+        from tfci.run.containers.pulling import Puller
+
+        Puller(session, self.image).obtain(always=self.always)
+
+
+class Start(NamedTuple):
+    spec: ContainerSpec
+
+    def describe(self) -> str:
+        return f"start a container of {self.spec.image}, or reuse the one with these options"
+
+    def perform(self, session: "Session") -> None:
+        from tfci.run.containers.container import Container
+
+        session.container = Container(session, self.spec)
+        session.container.ensure()
+
+
+class RequireGpus(NamedTuple):
+    number: int
+
+    def describe(self) -> str:
+        return f"require {self.number} GPU(s) in what `nvidia-smi -L` lists"
+
+    def perform(self, session: "Session") -> None:
+        ending = session.command(("nvidia-smi", "-L"), timeout=120)
+        listed = re.findall(r"^GPU \d+: (.*?)(?: \(UUID.*)?$", ending.output, re.MULTILINE)
+        session.gpus = listed if ending.exit_code == 0 else []
+        if len(session.gpus) < self.number:
+            raise InfrastructureError(
+                f"TFCI_GPU_COUNT is {self.number}, and nvidia-smi found {len(session.gpus)}.",
+                "Use a machine with more; a container also needs `--gpus all` in TFCI_DOCKER_ARGS.",
+                session.settings.origin("TFCI_GPU_COUNT"),
+            )

@@ -1,0 +1,56 @@
+"""The docker commands: the same steps as a job's, with no output folder."""
+
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+
+from tfci.config.settings import Settings
+from tfci.errors import TfciError
+from tfci.results import verdict
+from tfci.run.log import Log
+from tfci.run.plan import Step
+from tfci.run.session import Session
+from tfci.run.signals import Signals
+
+
+def prepare(settings: Settings, steps: Iterable[Step], terminal: int) -> Session:
+    """Runs steps until one fails, which raises. `terminal` is the descriptor to write to."""
+    secrets = settings.secrets()
+    with Signals() as signals:
+        session = Session(settings, secrets, Log(None, secrets, terminal), signals)
+        for step in steps:
+            ending = session.execute(step)
+            judgement = verdict.judge(verdict.Evidence(ending))
+            if judgement.verdict != "passed":
+                error = TfciError(
+                    secrets.mask(str(ending.error or f"{step.name}: {judgement.reason}")).replace(
+                        "\n  ", "\n"
+                    )
+                )
+                error.exit_code = judgement.exit_code
+                raise error
+    return session
+
+
+def enter(session: Session, command: Sequence[str]) -> int:
+    """Hands the terminal to a shell, or a command, in the session's container."""
+    container = session.container
+    assert container, "the steps started one"
+    # By name alone, so that no value is in a command line.
+    own = {
+        name
+        for name in container.environment
+        if session.settings.environment.get(name) == container.environment[name]
+    }
+    variables = [
+        name if name in own else f"{name}={value}" for name, value in container.environment.items()
+    ]
+    terminal = ["--tty"] if sys.stdin.isatty() and sys.stdout.isatty() else []
+    shell = ["sh", "-c", 'exec "$(command -v bash || echo sh)"']
+    argv = ["docker", "exec", "--interactive", *terminal, *(f"--env={v}" for v in variables)]
+    try:
+        return subprocess.call(
+            [*argv, container.name, *(command or shell)], env=session.settings.environment
+        )
+    finally:
+        container.restore_ownership()

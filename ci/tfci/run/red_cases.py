@@ -1,0 +1,61 @@
+"""Gathers a run's red cases as they are written, each with the command that reproduces it."""
+
+import shlex
+
+from msgspec.structs import replace
+
+from tfci.results.cases import Case
+from tfci.results.failures import Failure
+from tfci.results.junit.text import trim
+from tfci.results.quarantine import Quarantine
+from tfci.run.plan import Plan, Step
+from tfci.secrets import Secrets
+
+_MOST_KEPT = 5_000
+_MOST_DETAIL = 8_000
+
+
+class RedCases:
+    def __init__(self, plan: Plan, secrets: Secrets, quarantine: Quarantine) -> None:
+        self.step = Step("", plan.settings.root)  # The one that is running.
+        self.forgiven = 0
+        self._plan = plan
+        self._secrets = secrets
+        self._quarantine = quarantine
+        self._kept: dict[bool, list[Failure]] = {False: [], True: []}
+
+    def add(self, case: Case) -> None:
+        excuse = self._quarantine.excuse(case)
+        self.forgiven += bool(excuse)
+        if len(kept := self._kept[bool(excuse)]) < _MOST_KEPT:
+            kept.append(
+                Failure(
+                    case=replace(case, detail=trim(case.detail, _MOST_DETAIL)),
+                    step=self._secrets.mask(self.step.name),
+                    reproduce=self._command_for(case),
+                    quarantine=self._secrets.mask(excuse),
+                )
+            )
+
+    def failures(self) -> list[Failure]:
+        """The first few thousand, those that count before those forgiven."""
+        return (self._kept[False] + self._kept[True])[:_MOST_KEPT]
+
+    def _command_for(self, case: Case) -> str:
+        settings, step = self._plan.settings, self.step
+        choices = ["--env", ",".join(settings.layers)]
+        for name in settings.values:
+            if settings.is_overridden(name):
+                choices += ["--set", f"{name}={settings.values[name]}"]
+
+        def join(*words: str) -> str:
+            return shlex.join(self._secrets.mask_arguments(words))
+
+        if not (step.one_target and case.suite.startswith(("//", "@"))):
+            return join("tfci", "run", self._plan.job, *choices)
+        command = join(*step.one_target, case.suite)
+        if step.directory != settings.root:
+            command = f"(cd {join(self._plan.project.config.workspace)} && {command})"
+        if step.where == "container":
+            return f"{join('tfci', 'docker', 'shell', *choices)} -- sh -c {shlex.quote(command)}"
+        return command

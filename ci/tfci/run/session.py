@@ -1,0 +1,109 @@
+"""Executes steps where they belong, and holds what lasts from one to the next."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfci.config.settings import Settings
+from tfci.errors import InfrastructureError, TfciError
+from tfci.reports import terminal
+from tfci.results.result import Image
+from tfci.results.verdict import Ending
+from tfci.run.host import HostProcess
+from tfci.run.log import Log
+from tfci.run.plan import Step
+from tfci.run.signals import Interrupted, Signals
+from tfci.run.supervise import Process, supervise
+from tfci.secrets import Secrets
+from tfci.tools.bazel_events import BuildEvents, read_events
+
+if TYPE_CHECKING:
+    from tfci.run.containers.container import Container
+    from tfci.tools.docker.engine import Engine
+
+
+class Session:
+    def __init__(self, settings: Settings, secrets: Secrets, log: Log, signals: Signals) -> None:
+        self.settings = settings
+        self.secrets = secrets
+        self.log = log
+        self.signals = signals
+        self.cleanup = ExitStack()  # Closed when the last step has ended.
+        self.notes: list[str] = []
+        self.image: Image | None = None
+        self.container: Container | None = None
+        self.gpus: list[str] | None = None
+
+    @cached_property
+    def engine(self) -> "Engine":
+        from tfci.tools.docker.engine import Engine
+
+        return Engine(self.settings.environment)
+
+    def note(self, text: str) -> None:
+        """Something that the run took on trust: said now, and again in every report."""
+        self.notes.append(self.secrets.mask(text))
+        self.log.say(terminal.warning(text))
+
+    def execute(self, step: Step) -> Ending:
+        self.log.say(terminal.step_heading(step.name, step.shown(self.secrets)))
+        if not step.action:
+            return self._supervise(step)
+        try:
+            with self.signals.raising():
+                step.action.perform(self)
+        except Interrupted:
+            return Ending(None, self.log.end_output(), interrupted_by=self.signals.received[0])
+        except TfciError as error:
+            return Ending(None, error=error)
+        except OSError as error:
+            return Ending(None, error=InfrastructureError(str(error)))
+        return Ending(0)
+
+    def command(self, argv: Sequence[str], timeout: float) -> Ending:
+        """Runs a command of an action's, where the job's steps run."""
+        step = Step("", self.settings.root, argv=tuple(argv), timeout=timeout)
+        return self._supervise(step._replace(where="container") if self.container else step)
+
+    @contextmanager
+    def events_file(self, step: Step) -> Iterator[None]:
+        """Build events hold the client's whole environment, so they are private and short-lived."""
+        with ExitStack() as stack:
+            if step.events:
+                step.events.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                step.events.unlink(missing_ok=True)
+                stack.callback(step.events.unlink, missing_ok=True)
+            yield
+
+    def read_events(self, step: Step) -> BuildEvents | None:
+        """A step's build events, whose paths can be read on the host until the job ends."""
+        if not step.events:
+            return None
+        events = read_events(step.events, step.directory)
+        if step.where == "container" and self.container and (files := events.files()):
+            folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tfci-")))
+            with suppress(InfrastructureError):  # The files then count as missing.
+                self.container.fetch(files, folder)
+            events.move_under(folder)
+        return events
+
+    def _supervise(self, step: Step) -> Ending:
+        try:
+            process = self._start(step)
+        except InfrastructureError as error:
+            return Ending(None, error=error)
+        grace = float(self.settings.values["TFCI_STOP_GRACE"])
+        return supervise(
+            process, self.log, self.signals.received, timeout=step.timeout, grace=grace
+        )
+
+    def _start(self, step: Step) -> Process:
+        if step.where == "host":
+            return HostProcess(step.argv or (), step.directory, self.settings.environment)
+        from tfci.run.containers.process import ContainerProcess
+
+        assert self.container, "a plan starts its container before any step needs it"
+        return ContainerProcess(self.container, step.argv or (), step.directory)

@@ -1,0 +1,201 @@
+"""Steps in a real container."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.support import PASSING, TFCI, docker, red_cases, result_of, wait_for
+
+pytestmark = pytest.mark.usefixtures("contained")
+
+QUICK = "--set=TFCI_STOP_GRACE=0.3"
+FAMILY = "sleep 601 & (trap '' TERM INT; sleep 602) & setsid sleep 603 & touch running; "
+
+
+def containers(root):
+    return docker("ps", "--filter", f"label=tfci.checkout={root}", "--format={{.Names}}").split()
+
+
+def processes(root):
+    return docker("top", *containers(root))
+
+
+def test_a_container_is_reused_with_todays_settings_until_its_options_change(tfci, job, tmp_path):
+    report = {
+        "run": f"echo '{PASSING}' >\"$TFCI_OUTPUT_DIR/a.xml\"",
+        "junit": "$TFCI_OUTPUT_DIR/a.xml",
+    }
+    job('[[ -e /bin/busybox ]]; echo x >>/tmp/runs; echo "$(wc -l </tmp/runs)[$TFCI_A]"', report)
+    assert "\n1[one]\n" in tfci("run", "j", "--set=TFCI_A=one").stdout
+    assert "\n2[two\n'é']\n" in tfci("run", "j", "--set=TFCI_A=two\n'é'").stdout
+    assert "\n1[]\n" in tfci("run", "j", "--set=TFCI_DOCKER_ARGS=--shm-size 32m").stdout
+    assert "\n3[]\n" in tfci("run", "j").stdout
+    result = result_of(tmp_path)
+    assert (result["counts"]["passed"], result["steps"][-1]["where"]) == (1, "container")
+    assert result["image"]["id"].startswith("sha256:")
+
+
+def test_secrets_reach_the_step_and_no_inspect(tfci, job, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "sesame-1")
+    monkeypatch.setenv("TFCI_API_KEY", "sesame-2")
+    job("[[ $MY_TOKEN$TFCI_API_KEY$B_SECRET == *1*2*3 && -z ${PYTEST_VERSION-} ]]; env")
+    done = tfci("run", "j", "--set=TFCI_DOCKER_ARGS=-e MY_TOKEN --env=B_SECRET=$MY_TOKEN-3")
+    assert (done.exit_code, "sesame" in done.stdout) == (0, False)
+    assert "sesame" not in docker("inspect", *containers(tmp_path))
+
+    write("variables", "C_TOKEN=sesame-4\n")
+    done = tfci("run", "j", "--set=TFCI_DOCKER_ARGS=--env-file variables")
+    assert (done.exit_code, "pass `-e C_TOKEN`" in done.stdout) == (2, True)
+    assert docker("ps", "-aq", "--filter", f"label=tfci.checkout={tmp_path}").count("\n") == 0
+
+
+@pytest.mark.parametrize("user", ["", "root", "4321:4321"])
+def test_outputs_belong_to_the_caller(tfci, job, tmp_path, user):
+    job("mkdir -p open/a; echo $(id -u):$HOME >open/a/file; touch ~/x; whoami; exit 3")
+    tmp_path.joinpath("open").mkdir()
+    for folder in (tmp_path, tmp_path / "open"):
+        folder.chmod(0o777)
+    assert tfci("run", "j", f"--set=TFCI_DOCKER_USER={user}").exit_code == 3
+    inside = {"": str(os.getuid()), "root": "0"}.get(user, "4321")
+    assert (tmp_path / "open/a/file").read_text().startswith(f"{inside}:/")
+    assert {path.lstat().st_uid for path in tmp_path.rglob("*")} == {os.getuid()}
+
+
+def test_what_is_mounted_under_roots_home_is_found_by_another_user(tfci, job, write, tmp_path):
+    key = write("gcloud/key", "found it\n")
+    tmp_path.chmod(0o755)
+    job("cat ~/.config/gcloud/key /root/.config/gcloud/key; touch ~/.config/more")
+    arguments = f"--set=TFCI_DOCKER_ARGS=-v {key.parent}:/root/.config/gcloud"
+    done = tfci("run", "j", arguments, "--set=TFCI_DOCKER_USER=4321:4321")
+    assert (done.exit_code, done.stdout.count("found it\n")) == (0, 2)
+
+
+def test_a_worktree_at_an_awkward_path_with_its_output_elsewhere(
+    tfci, job, tmp_path, tmp_path_factory
+):
+    job('cat "$(sed "s/gitdir: //" .git)/../../HEAD" >"$TFCI_OUTPUT_DIR/head"')
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    worktree = elsewhere / 'work, "tree": é'
+    for command in (["init"], ["add", "."], ["commit", "-mx"], ["worktree", "add", "-d", worktree]):
+        subprocess.run(["git", *command], cwd=tmp_path, check=True, capture_output=True)
+    done = tfci("-C", worktree, "run", "j", f"--set=TFCI_OUTPUT_DIR={elsewhere}/out put")
+    tfci("-C", worktree, "docker", "clean", "--here")
+    assert done.exit_code == 0, done.stdout
+    assert (elsewhere / "out put/head").read_text().startswith("ref: ")
+
+
+def test_an_output_folder_that_was_deleted_is_mounted_again(tfci, job, tmp_path_factory):
+    job('touch "$TFCI_OUTPUT_DIR/made"')
+    folder = tmp_path_factory.mktemp("out")
+    for _ in range(2):
+        shutil.rmtree(folder)
+        assert tfci("run", "j", f"--set=TFCI_OUTPUT_DIR={folder}").exit_code == 0
+        assert (folder / "made").exists()
+
+
+def test_a_deadline_ends_the_step_inside(tfci, job, tmp_path):
+    job({"run": FAMILY + "wait", "timeout": 1})
+    assert tfci("run", "j", QUICK).exit_code == 1
+    assert "timed out" in red_cases(tmp_path)[0]
+    assert "sleep" not in processes(tmp_path)
+
+
+def test_ctrl_c_ends_the_step_inside(job, start, tmp_path):
+    job("trap 'echo heard$((1 + 1)); exit 1' INT; " + FAMILY + "wait")
+    run = start("--set=TFCI_STOP_GRACE=2")
+    wait_for((tmp_path / "running").exists)
+    assert "sleep 603" in processes(tmp_path)
+    run.send_signal(signal.SIGINT)
+    assert (b"heard2" in run.stdout.read(), run.wait()) == (True, 130)
+    assert "sleep" not in processes(tmp_path)
+
+
+def test_what_a_finished_step_left_running_is_ended(tfci, job, tmp_path):
+    job("sleep 601 & echo done")
+    assert tfci("run", "j").exit_code == 0
+    assert "sleep" not in processes(tmp_path)
+
+
+def test_a_container_that_dies_is_infrastructure_and_is_replaced(tfci, job, start, tmp_path):
+    job("[[ -e running ]] || { touch running; sleep 600; }")
+    run = start()
+    wait_for((tmp_path / "running").exists)
+    docker("kill", *containers(tmp_path))
+    assert run.wait(30) == 75
+    assert " died" in red_cases(tmp_path)[0]
+    assert tfci("run", "j").exit_code == 0
+
+
+def test_running_out_of_memory_is_infrastructure_and_a_plain_kill_is_not(tfci, job, tmp_path):
+    limit = "--set=TFCI_DOCKER_ARGS=--memory 32m --memory-swap 32m"
+    job("x=$(head -c 200000000 /dev/zero | tr '\\0' x)")
+    assert tfci("run", "j", limit).exit_code == 75
+    assert "ran out of memory" in red_cases(tmp_path)[0]
+    job("kill -KILL $$")
+    assert tfci("run", "j", limit).exit_code == 137
+
+
+def test_a_program_that_the_image_lacks(tfci, write, tmp_path):
+    assert tfci("run", "pycpp").exit_code == 75
+    assert "not on the container's PATH" in red_cases(tmp_path)[0]
+
+
+def test_a_flag_that_docker_does_not_know(tfci, job):
+    job(":")
+    done = tfci("run", "j", "--set=TFCI_DOCKER_ARGS=--gpsu all")
+    assert (done.exit_code, "--set: docker cannot create the container" in done.stdout) == (2, True)
+
+
+def test_gpus_are_probed_where_the_steps_run(tfci, job, write, stand_in, tmp_path):
+    job(":")
+    stand_in("nvidia-smi", "echo 'GPU 0: On the host (UUID: 0)'")
+    assert tfci("run", "j", "--set=TFCI_GPU_COUNT=1").exit_code == 75
+    probe = write("probe", "#!/bin/sh\necho 'GPU 0: Inside (UUID: 1)'\n")
+    mounted = f"--set=TFCI_DOCKER_ARGS=-v {probe}:/bin/nvidia-smi"
+    assert tfci("run", "j", "--set=TFCI_GPU_COUNT=1", mounted).exit_code == 0
+    assert result_of(tmp_path)["gpus"] == ["Inside"]
+
+
+def test_rebuilding_and_pushing(tfci, job, write, tiny_image, real_registry, registry, tmp_path):
+    write("image/Dockerfile", f"FROM {tiny_image}\nRUN touch /built\n")
+    job("[[ -e /built ]]; touch ran")
+    rebuild = [
+        f"--set=TFCI_DOCKER_REBUILD_{x}" for x in ("ENABLE=1", "UPLOAD_ENABLE=1", "ARGS=image")
+    ]
+    registry.authorization = "never"
+    refused = tfci("run", "j", *rebuild, f"--set=TFCI_DOCKER_IMAGE={registry.address}/ml/built")
+    assert (refused.exit_code, (tmp_path / "ran").exists()) == (1, False)
+    assert red_cases(tmp_path)[0].startswith("docker push")
+
+    assert (
+        tfci("run", "j", *rebuild, f"--set=TFCI_DOCKER_IMAGE={real_registry}/built").exit_code == 0
+    )
+    served = json.loads(docker("manifest", "inspect", "--insecure", "-v", f"{real_registry}/built"))
+    assert result_of(tmp_path)["image"]["digest"] == served["Descriptor"]["digest"]
+    tfci("docker", "clean", "--here")
+
+
+def test_shell_enters_the_jobs_container_with_its_settings(tfci, job, tmp_path):
+    job("echo left >/tmp/note")
+    tfci("run", "j")
+    shell = [*TFCI, "docker", "shell", "--set=TFCI_A=a\nb"]
+    script = b'cat /tmp/note; echo "$TFCI_A $PWD"; exit 7'
+    done = subprocess.run(shell, input=script, cwd=tmp_path, capture_output=True, check=False)
+    assert (done.returncode, done.stdout.decode()) == (7, f"left\na\nb {tmp_path}\n")
+    assert subprocess.check_output([*shell, "--", "cat", "/tmp/note"], cwd=tmp_path) == b"left\n"
+
+
+def test_clean_removes_tfcis_containers_and_no_others(tfci, job, tiny_image, tmp_path):
+    job(":")
+    tfci("run", "j")
+    label = f"--label=tfci.checkout={tmp_path}"
+    others = [
+        docker("create", flag, tiny_image, "sh") for flag in (f"--name=tfci-{os.getpid()}", label)
+    ]
+    done = tfci("docker", "clean", "--here")
+    docker("rm", *others)
+    assert (done.stdout.count("Removed"), containers(tmp_path)) == (1, [])

@@ -1,0 +1,189 @@
+"""Pulls, by the real engine, from a registry that misbehaves."""
+
+import base64
+import json
+import signal
+import threading
+
+import pytest
+
+from tests.support import docker, red_cases, result_of, wait_for
+
+QUICK = ("--set=TFCI_DOCKER_PULL_BACKOFF=0.05", "--set=TFCI_DOCKER_PULL_STALL_TIMEOUT=1.5")
+
+
+@pytest.fixture
+def image(registry):
+    return f"{registry.address}/ml/build:latest"
+
+
+@pytest.fixture
+def pull(tfci, image):
+    return lambda *more, image=image: tfci("docker", "pull", image, *QUICK, *more)
+
+
+def test_one_attempt_when_it_works(pull, registry, image):
+    digest = registry.publish()
+    done = pull()
+    assert (done.exit_code, done.stdout.count("Attempt"), digest in done.stdout) == (0, 1, True)
+    assert len(done.stdout.splitlines()) <= 4
+    assert digest in docker("inspect", "--format={{.RepoDigests}}", image)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "text"),
+    [
+        ("manifest", 429, "toomanyrequests"),
+        ("manifest", 500, "500"),
+        ("manifest", 503, "503"),
+        ("manifest", "reset", ""),
+        ("manifest", "stall", "no progress for 1.5 s"),
+        ("layer", 429, "toomanyrequests"),
+        ("layer", 503, "no progress"),
+        ("layer", "reset", "no progress"),
+        ("layer", "corrupt", "verification failed"),
+        ("layer", "stall", "no progress for 1.5 s"),
+    ],
+)
+def test_faults_that_may_pass_are_retried_and_an_older_image_is_no_pass(
+    pull, registry, kind, fault, text
+):
+    registry.publish()
+    assert pull().exit_code == 0
+    registry.publish()
+    registry.faults[kind] = fault
+    done = pull()
+    assert (done.exit_code, done.stdout.count("Attempt")) == (75, 2)
+    assert text in done.stderr
+    if fault == "stall":
+        assert len(registry.stalls) == 2, "the retry did not join the stalled download"
+    registry.faults.clear()
+    assert pull().exit_code == 0
+
+
+def test_a_refused_connection_is_retried_whatever_the_image_is_called(pull, free_port):
+    done = pull(image=f"127.0.0.1:{free_port}/denied/unauthorized")
+    assert (done.exit_code, done.stdout.count("Attempt")) == (75, 2)
+
+
+def test_a_slow_pull_that_progresses_is_left_alone(pull, registry):
+    registry.publish()
+    registry.faults["layer"] = "slow"
+    done = pull()
+    assert (done.exit_code, done.stdout.count("Attempt")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "faults", "cure"),
+    [
+        ("ml/build:nope", {}, "spelling"),
+        ("ml/Build", {}, "lower case"),
+        ("ml/build:a b", {}, "lower case"),
+        ("ml/build@sha256:12", {}, "lower case"),
+        ("ml/build", {"manifest": 401}, "docker login"),
+        ("ml/build", {"manifest": 403}, "docker login"),
+        ("ml/build", {"layer": 401}, "docker login"),
+        ("ml/build", {"layer": 403}, "docker login"),
+    ],
+)
+def test_what_will_not_pass_stops_at_once(pull, registry, suffix, faults, cure):
+    registry.publish()
+    registry.faults = faults
+    done = pull(image=f"{registry.address}/{suffix}")
+    assert (done.exit_code, "Trying again" in done.stdout) == (2, False)
+    assert cure in done.stderr
+
+
+def test_falling_back_is_a_loud_setting_and_never_hides_a_wrong_name(pull, registry):
+    registry.publish()
+    pull()
+    registry.faults["manifest"] = 503
+    done = pull("--set=TFCI_DOCKER_PULL_FALLBACK_ENABLE=1")
+    assert (done.exit_code, "warning: The pull failed, so the local" in done.stdout) == (0, True)
+    registry.faults["manifest"] = 404
+    assert pull("--set=TFCI_DOCKER_PULL_FALLBACK_ENABLE=1").exit_code == 2
+
+
+def test_mirrors_are_tried_in_order(pull, registry, new_registry, image):
+    registry.faults["manifest"] = 429
+    empty, good, unused = new_registry(), new_registry(), new_registry()
+    digest = good.publish()
+    done = pull(f"--set=TFCI_DOCKER_PULL_MIRRORS={empty.address} {good.address} {unused.address}")
+    assert (done.exit_code, f"came from the mirror {good.address}/ml/build" in done.stdout) == (
+        0,
+        True,
+    )
+    assert (bool(empty.requests), unused.requests) == (True, [])
+    assert digest in docker("inspect", "--format={{.RepoDigests}}", image)
+
+
+@pytest.mark.parametrize("tag", ["", ":latest"])
+def test_a_digest_that_is_present_needs_no_registry(pull, registry, tag):
+    pinned = f"{registry.address}/ml/build{tag}@{registry.publish()}"
+    assert pull(image=pinned).exit_code == 0
+    registry.requests.clear()
+    assert (pull(image=pinned).exit_code, registry.requests) == (0, [])
+
+
+def test_a_credential_helper_is_asked(pull, registry, write, stand_in, monkeypatch):
+    registry.publish()
+    registry.authorization = f"Basic {base64.b64encode(b'me:pass').decode()}"
+    assert pull().exit_code == 2
+    stand_in("docker-credential-test", """echo '{"Username": "me", "Secret": "pass"}'""")
+    config = write("docker/config.json", json.dumps({"credHelpers": {registry.address: "test"}}))
+    monkeypatch.setenv("DOCKER_CONFIG", str(config.parent))
+    assert pull().exit_code == 0
+
+
+def test_the_context_and_docker_host_choose_the_engine(pull, tmp_path, monkeypatch):
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
+    docker("context", "create", "absent", "--docker", f"host=unix://{tmp_path}/absent")
+    for name, value in {"DOCKER_CONTEXT": "absent", "DOCKER_HOST": f"unix://{tmp_path}/no"}.items():
+        with monkeypatch.context() as patch:
+            patch.setenv(name, value)
+            done = pull()
+        assert (done.exit_code, done.stderr.count("error:")) == (75, 1)
+        assert "no Docker engine answers" in done.stderr
+        assert "no_docker" in done.stderr
+
+
+@pytest.fixture
+def pulling_job(job, write, image):
+    write(
+        "envs/ci_default",
+        f"TFCI_DOCKER_ENABLE=1\nTFCI_DOCKER_PULL_ENABLE=1\nTFCI_DOCKER_IMAGE={image}",
+    )
+    job({"run": ":", "always": True})
+
+
+def test_every_attempt_and_its_wait_is_in_the_result(tfci, pulling_job, registry, tmp_path):
+    digest = registry.publish()
+    registry.faults["manifest"] = 503
+
+    def mend():
+        log = tmp_path / "build_output/script.log"
+        wait_for(lambda: log.exists() and "Trying again" in log.read_text())
+        registry.faults.clear()
+
+    threading.Thread(target=mend).start()
+    tfci("run", "j", "--set=TFCI_DOCKER_PULL_BACKOFF=1 60")  # The image has no shell to start.
+    record = result_of(tmp_path)["image"]
+    first, second = record["attempts"]
+    assert ("503" in first["error"], second["error"], record["digest"]) == (True, "", digest)
+    assert second["started"] - first["started"] - first["seconds"] > 0.99
+
+
+def test_a_wrong_tag_in_a_job_exits_2_and_names_its_line(tfci, pulling_job, tmp_path):
+    assert tfci("run", "j").exit_code == 2
+    assert "envs/ci_default:3: cannot pull" in red_cases(tmp_path)[0]
+    assert result_of(tmp_path)["steps"][-1]["verdict"] == "skipped"
+
+
+def test_ctrl_c_ends_a_stalled_pull(pulling_job, start, registry, tmp_path):
+    registry.publish()
+    registry.faults["layer"] = "stall"
+    run = start()
+    wait_for(lambda: registry.stalls)
+    run.send_signal(signal.SIGINT)
+    assert (run.wait(30), result_of(tmp_path)["verdict"]) == (130, "interrupted")

@@ -1,0 +1,103 @@
+import subprocess
+
+import pytest
+
+from tests.support import FAILING, PASSING, result_of
+
+ENTRY = {"test": "bad", "reason": "Racy.", "expires": "2999-01-01"}
+UNIT = "$TFCI_OUTPUT_DIR/unit.xml"
+
+
+@pytest.fixture
+def run(tfci, job):
+    def run_job(xml, then="exit 1", *entries, **step):
+        report = {"run": f"echo '{xml}' >\"{UNIT}\"; {then}", "junit": UNIT, **step}
+        job(report, "touch later", quarantine=list(entries or [ENTRY]))
+        return tfci("run", "j")
+
+    return run_job
+
+
+@pytest.mark.parametrize("then", ["exit 0", "exit 1"])
+def test_a_quarantined_failure_alone_passes_and_is_shown_apart(run, tmp_path, then):
+    done = run(FAILING, then)
+    assert (done.exit_code, "QUARANTINED s bad: Racy. (until 2999-01-01)" in done.stdout) == (
+        0,
+        True,
+    )
+    result = result_of(tmp_path)
+    assert (result["counts"]["failures"], result["quarantined"], result["notes"]) == (1, 1, [])
+    assert (tmp_path / "later").exists()
+    assert "Racy." in (tmp_path / "build_output/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("xml", "then", "step"),
+    [
+        (FAILING, "kill -SEGV $$", {}),
+        (FAILING, "exit 3", {}),
+        (FAILING, "exec sleep 60", {"timeout": 0.3}),
+        (FAILING.replace("failure", "error"), "exit 1", {}),
+        (FAILING[:-12], "exit 1", {}),
+        (f"<testsuites>{FAILING}{FAILING.replace('bad', 'worse')}</testsuites>", "exit 1", {}),
+        (PASSING, "exit 1", {}),
+    ],
+    ids=["crash", "other code", "timeout", "error", "cut report", "another failure", "no failure"],
+)
+def test_what_is_never_forgiven(run, tmp_path, xml, then, step):
+    assert run(xml, then, **step).exit_code != 0
+    result = result_of(tmp_path)
+    assert result["counts"]["failures"] + result["counts"]["errors"] > result["quarantined"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "forgiven"),
+    [
+        ({"test": "c.bad[1]"}, True),
+        ({"test": "b*", "target": "s"}, True),
+        ({"test": "bad1"}, False),
+        ({"test": "*", "target": "other"}, False),
+        ({"test": "*", "jobs": ["pycpp"]}, False),
+    ],
+)
+def test_patterns(run, entry, forgiven):
+    xml = FAILING.replace('name="bad"', 'classname="c" name="bad[1]"')
+    assert (run(xml, "exit 1", ENTRY | entry).exit_code == 0) == forgiven
+
+
+def test_an_expired_entry_forgives_nothing_and_is_reported(run):
+    done = run(FAILING, "exit 1", ENTRY | {"expires": "2020-01-01"})
+    assert done.exit_code == 1
+    assert "tfci.yaml:1: the quarantine of bad expired on 2020-01-01" in done.stdout
+
+
+def test_an_entry_that_matches_nothing_is_reported(run, tmp_path):
+    assert run(PASSING, ":").exit_code == 0
+    assert result_of(tmp_path)["notes"] == [
+        "tfci.yaml:1: the quarantine of bad matches no test of this job."
+    ]
+
+
+def test_an_entry_that_the_change_added_or_extended_is_reported(run, tmp_path):
+    run(FAILING)
+    for command in ("init -b main", "add tfci.yaml", "commit -m x", "switch -c change"):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    assert "under test" not in run(FAILING).stdout
+    for changed in ({"test": "b*"}, {"expires": "2999-01-02"}):
+        assert (
+            "added or extended by the change under test"
+            in run(FAILING, "exit 1", ENTRY | changed).stdout
+        )
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"test": "a", "expires": "2999-01-01"}, "has no reason"),
+        ({"test": "a", "reason": "b"}, "has no expires"),
+        (ENTRY | {"expires": "01/02/2030"}, "Write YYYY-MM-DD"),
+    ],
+)
+def test_an_entry_needs_a_reason_and_a_date(run, entry, message):
+    done = run(PASSING, ":", entry)
+    assert (done.exit_code, message in done.stderr) == (2, True)

@@ -1,0 +1,23 @@
+# The builder image: a compiler, git, and the pinned toolchains. Its context is this folder.
+ARG BASE=debian:bookworm-slim
+FROM $BASE
+
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends ca-certificates g++ git python3 python3-venv \
+ && rm -rf /var/lib/apt/lists/*
+
+ENV XDG_CACHE_HOME=/opt/cache PATH=/opt/utilities/bin:$PATH
+COPY install_toolchain.py /opt/utilities/
+COPY bin/bazel bin/toolchain /opt/utilities/bin/
+COPY toolchains/bazel.* toolchains/gtest.* toolchains/python.* toolchains/tfci.* /opt/utilities/toolchains/
+
+# Any user may run here, and may add another Python on first use. No user could renew the dates
+# that set-up and Bazel check, so they are put far ahead.
+ARG PYTHONS=3.11
+RUN export PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1 \
+ && toolchain bazel && toolchain gtest \
+ && for version in $PYTHONS; do toolchain python "$version" || exit; done \
+ && cd /opt/cache/tfci \
+ && rm -rf conda \
+ && find toolchains/*/.ready toolchains/bazel-*/share/bazel/install -type f -exec touch -d '+30 years' {} + \
+ && chmod 1777 . toolchains
