@@ -1,5 +1,5 @@
 """`python ci` runs the tfci beside this file, whatever else is installed."""
 
-from tfci.cli import main
+from tfci.__main__ import program
 
-main()
+program()

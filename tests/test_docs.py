@@ -38,7 +38,7 @@ def test_every_example_of_tfci_yaml_loads(tfci, write, validator):
     assert examples
     write("framework/WORKSPACE")
     for example in examples:
-        validator.validate(yaml.safe_load(example))
+        validator.validate(json.loads(json.dumps(yaml.safe_load(example), default=str)))
         write("tfci.yaml", example)
         assert tfci("list").stderr == ""
 

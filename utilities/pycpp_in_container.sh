@@ -5,6 +5,7 @@
 set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 export TFCI=py311,linux_x86
+# shellcheck source=/dev/null
 image=$(source "$root/envs/ci_default" && echo "$TFCI_DOCKER_IMAGE")
 
 "$root/utilities/registry.sh" start

@@ -193,3 +193,14 @@ def test_quarantine_forgives_no_error_crash_timeout_or_broken_build(
     entry = {"target": target, "test": "*", "reason": "x", "expires": "2999-01-01"}
     job({"bazel": "test //..."}, quarantine=[entry])
     assert tfci("run", "j").exit_code == exit_code
+
+
+@pytest.mark.parametrize(("test_exit", "exit_code"), [(1, 0), (139, 3)])
+def test_a_crash_after_the_report_where_bazel_tells(
+    tfci, recording, job, tmp_path, test_exit, exit_code
+):
+    (recording("rbe_test_failure") / "scenarios/fail_test/test.xml").write_text(FAILING)
+    events, info = tmp_path / "events", '"executionInfo":{'
+    events.write_text(events.read_text().replace(info, f'{info}"exitCode":{test_exit},'))
+    job({"bazel": "test //..."}, quarantine=[{"test": "*", "reason": "x", "expires": "2999-01-01"}])
+    assert tfci("run", "j").exit_code == exit_code

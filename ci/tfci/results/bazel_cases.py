@@ -72,6 +72,8 @@ def _add_run(merger: Merger, run: TestRun, succeeded: bool) -> bool:
 
     if last.status == "TIMEOUT":
         add("error", f"It timed out after {last.seconds:.0f} s.", read_tail(last.log))
+    elif last.exit_code > 128 and red:
+        add("error", f"It crashed, with exit code {last.exit_code}.", read_tail(last.log))
     elif not passed and not red:
         report = "its report has no failing case" if present else "it left no report"
         message = f"Bazel says {last.status}, and {report}. {last.details}".strip()

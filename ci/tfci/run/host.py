@@ -3,6 +3,7 @@
 import os
 import select
 import subprocess
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -54,6 +55,10 @@ class HostProcess:
         return self._leader.poll()
 
     def alive(self) -> bool:
+        if sys.platform == "linux" and not self._members:  # The usual end, without psutil's import.
+            pids = map(int, filter(str.isdigit, os.listdir("/proc")))
+            if not any(map(self._in_session, pids)):
+                return False
         return bool(self._find_members())
 
     def signal(self, number: int) -> None:
@@ -69,14 +74,19 @@ class HostProcess:
     def close(self) -> None:
         os.close(self._output)
 
+    def _in_session(self, pid: int) -> bool:
+        try:
+            return os.getsid(pid) == self._leader.pid
+        except OSError:
+            return False
+
     def _find_members(self) -> "set[psutil.Process]":
         """The session and its descendants. A daemon, like Bazel's server, is in neither."""
         import psutil
 
-        for pid in psutil.pids():
-            with suppress(OSError, psutil.Error):
-                if os.getsid(pid) == self._leader.pid:
-                    self._members.add(psutil.Process(pid))
+        for pid in filter(self._in_session, psutil.pids()):
+            with suppress(psutil.Error):
+                self._members.add(psutil.Process(pid))
         living = set()
         for process in self._members:
             with suppress(psutil.Error):

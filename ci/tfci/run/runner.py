@@ -121,8 +121,6 @@ def _report(session: Session, result: RunResult, failures: list[Failure]) -> Non
 def _load_reporters() -> None:
     """Uses the time in which tfci only waits. What fails here fails again where it matters."""
     with suppress(Exception):
-        import psutil  # noqa: F401
-
         import tfci.results.history.writing
         import tfci.results.junit.own  # noqa: F401
         from tfci.reports.html import prepare

@@ -56,6 +56,7 @@ class _Configuration(_Message):
 
 class _Execution(_Message):
     cached_remotely: bool = False
+    exit_code: int = 0
 
 
 class _TestResult(_Message):
@@ -89,6 +90,7 @@ class _Event(_Message):
 class Attempt(NamedTuple):
     status: str  # PASSED, FAILED, TIMEOUT and so on.
     details: str
+    exit_code: int  # Always 0 from Bazel 7, which does not report it.
     seconds: float
     cached: bool
     xml: Path | None
@@ -207,6 +209,7 @@ def _attempt(result: _TestResult, stem: Path) -> Attempt:
     return Attempt(
         status=result.status,
         details=result.status_details,
+        exit_code=result.execution_info.exit_code,
         seconds=float(result.test_attempt_duration.removesuffix("s")),
         cached=result.cached_locally or result.execution_info.cached_remotely,
         xml=xml,

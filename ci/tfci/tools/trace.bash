@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # The prelude sets some variables.
 # Sources env files in one process, and records each command with the settings as they stood before it.
 # Usage: trace.bash SCRATCH FILE...   SCRATCH/prelude.bash sets the hooks; bash.py reads SCRATCH/records.
 # Nothing here is newer than bash 3.2, and all of it holds under a layer's `set -u` or IFS.
@@ -39,7 +39,6 @@ __tfci_before_command() {
   [[ $BASH_SUBSHELL == 0 && $BASH_COMMAND != "trap - DEBUG" && $1 != "$__tfci_prelude" ]] || return 0
   __tfci_record command "$1" "$2" "$BASH_COMMAND"
   __tfci_hold
-  # shellcheck disable=SC2154 # The prelude sets the limit.
   ((++__tfci_count <= __tfci_most_commands)) || __tfci_stop endless "$1"
 }
 

@@ -4,7 +4,7 @@ report() { echo "<testsuite name='s'><testcase name='case'>$1</testcase></testsu
 
 case $1 in
   fails) report "<failure message='wrong answer $MY_TOKEN'/>" && exit 1 ;;
-  crashes) report "<failure message='wrong answer'/>" && kill -SEGV $$ ;;
+  crashes) kill -SEGV $$ ;;
   lies) report "<failure message='wrong answer'/>" ;;
   skips) report "<skipped/>" ;;
   hangs) report "" && echo $$ >"$SCRATCH/pid" && exec sleep 300 ;;

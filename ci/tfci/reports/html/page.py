@@ -1,11 +1,14 @@
 """Puts the page together, and shares its size between the failures and the list of cases."""
 
+import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfci.files import atomic_write
+from tfci import __version__
+from tfci.files import atomic_write, cache_home
 from tfci.reports.html import wording
 from tfci.reports.html.case_list import pack_cases
 from tfci.reports.html.causes import count_marks, describe, group_by_cause
@@ -65,6 +68,10 @@ def _environment() -> "Environment":
     import jinja2
 
     folder = Path(__file__).parent
+    compiled = cache_home(os.environ) / "templates" / __version__
+    with suppress(OSError):
+        compiled.mkdir(parents=True, exist_ok=True)
+    writable = os.access(compiled, os.W_OK)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folder),
         autoescape=True,
@@ -72,6 +79,7 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(compiled)) if writable else None,
     )
     environment.filters.update(
         clip=wording.clip,

@@ -35,12 +35,17 @@ make_parents() {
 }
 
 # Usage: step COMMAND...
-# Prints one line for tfci, then becomes the command, which so leads the session.
+# Runs a command in this shell's session. Its output goes to stdout, and news for tfci to stderr.
 step() {
-  if command -v "$1" >/dev/null; then found=found; else found=missing; fi
-  printf '%s %s ' "$$" "$found"
-  kills
-  exec "$@" 2>&1 </dev/null
+  command -v "$1" >/dev/null || { echo missing >&2 && return; }
+  exec 3>&2 2>/dev/null
+  echo "started $$ $(kills)" >&3
+  trap : INT TERM
+  (exec "$@" 2>&1 3>&- </dev/null)
+  code=$?
+  # With nothing left and no memory lost, which is usual, tfci has no more to ask.
+  { printf 'ended ' && kills && members 0 $$; } >&3
+  return $code
 }
 
 # How many processes the container has lost for want of memory.
@@ -74,7 +79,7 @@ members() {
         ?:"$session":* | *" $2 "*) known="$known$pid " ;;
         *) continue ;;
       esac
-      living="$living $pid"
+      [ "$pid" = $$ ] || living="$living $pid"
     done
   done
   # shellcheck disable=SC2086

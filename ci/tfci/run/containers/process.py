@@ -10,7 +10,7 @@ from pathlib import Path
 from tfci.errors import InfrastructureError
 from tfci.run.containers.container import Container
 from tfci.tools.docker.engine import FAULTS
-from tfci.tools.docker.execution import Execution
+from tfci.tools.docker.execution import STDOUT, Execution
 
 _KILLED = 137
 
@@ -22,6 +22,7 @@ class ContainerProcess:
         self._open = True
         self._exit_code: int | None = None
         self._members: list[str] = []
+        self._news = b""  # What inside.sh says of the step.
         with container.engine.doing(f"start {argv[0]} in {container.name}"):
             self._execution = Execution.create(
                 container.engine,
@@ -30,20 +31,24 @@ class ContainerProcess:
                 directory=str(directory),
                 environment=container.environment,
             )
-            pieces = (data for _, data in self._execution.start())
-            first = b""
-            while b"\n" not in first and (piece := next(pieces, b"")):
-                first += piece
-        header, _, self._pending = first.partition(b"\n")
-        match header.decode(errors="replace").split():
-            case [leader, "found", kills]:
+            pieces = self._execution.start()
+            early = b""
+            for stream, data in pieces:
+                if stream != STDOUT:
+                    self._news += data
+                    break
+                early += data
+        self._pending = early
+        match self._news.decode(errors="replace").split():
+            case ["started", leader, kills, *_]:
                 self._leader, self._kills_before = leader, kills
                 threading.Thread(target=self._pump, args=[pieces], daemon=True).start()
-            case [_, "missing", _]:
+            case ["missing"]:
                 problem = f"cannot start {argv[0]}: it is not on the container's PATH."
                 raise InfrastructureError(problem, "Install it in the image.")
-            case words:
-                raise InfrastructureError(f"cannot start {argv[0]}: {' '.join(words)}")
+            case _:
+                said = (early + self._news).decode(errors="replace").strip()
+                raise InfrastructureError(f"cannot start {argv[0]}: {said}")
 
     def read(self, timeout: float) -> bytes:
         chunk, self._pending = self._pending, b""
@@ -65,7 +70,8 @@ class ContainerProcess:
         return self._exit_code
 
     def alive(self) -> bool:
-        self.signal(0)
+        if not self._ended_cleanly():
+            self.signal(0)
         return bool(self._members)
 
     def signal(self, number: int) -> None:
@@ -76,7 +82,7 @@ class ContainerProcess:
         self._members = said.split() if said.replace(" ", "").strip().isdigit() else []
 
     def fault(self) -> str:
-        if self._exit_code == 0:
+        if self._exit_code == 0 or self._ended_cleanly():
             return ""
         name = self._container.name
         memory = (
@@ -95,8 +101,15 @@ class ContainerProcess:
         with suppress(InfrastructureError):
             self._container.restore_ownership()
 
-    def _pump(self, pieces: Iterator[bytes]) -> None:
+    def _ended_cleanly(self) -> bool:
+        """It left nothing running, and nothing was killed for want of memory."""
+        return not self._members and self._news.endswith(f"ended {self._kills_before}\n\n".encode())
+
+    def _pump(self, pieces: Iterator[tuple[int, bytes]]) -> None:
         with suppress(*FAULTS):
-            for piece in filter(None, pieces):
-                self._output.put(piece)
+            for stream, data in pieces:
+                if stream != STDOUT:
+                    self._news += data
+                elif data:
+                    self._output.put(data)
         self._output.put(b"")
