@@ -51,6 +51,19 @@ def test_what_is_never_forgiven(run, tmp_path, xml, then, step):
 
 
 @pytest.mark.parametrize(
+    "failure",
+    [
+        '<failure message="Failed: Timeout (&gt;0.3s) from pytest-timeout."/>',
+        '<failure message="Failed">--- FAIL: bad (0.00s)&#10;panic: no device</failure>',
+        '<failure>Error: thrown: "Exceeded timeout of 5000 ms for a test.</failure>',
+    ],
+)
+def test_a_crash_or_timeout_that_is_written_as_a_failure_is_not_forgiven(run, failure):
+    xml = f'<testsuite name="s"><testcase name="bad">{failure}</testcase></testsuite>'
+    assert run(xml).exit_code == 1
+
+
+@pytest.mark.parametrize(
     ("entry", "forgiven"),
     [
         ({"test": "c.bad[1]"}, True),
@@ -88,6 +101,12 @@ def test_an_entry_that_the_change_added_or_extended_is_reported(run, tmp_path):
             "added or extended by the change under test"
             in run(FAILING, "exit 1", ENTRY | changed).stdout
         )
+
+
+def test_a_shallow_clone_says_that_it_cannot_tell_who_added_an_entry(run, tmp_path):
+    for command in ("init -b change", "commit --allow-empty -m x", "fetch --depth 1 . HEAD"):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    assert "too shallow to tell" in run(FAILING).stdout
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,16 @@ from tfci.errors import UsageError
 from tfci.results.cases import Case
 from tfci.tools import git
 
+# Some runners report a crash or a timeout as a plain failure, and exit as they do for one.
+_CRASH_OR_TIMEOUT = re.compile(
+    r"^Failed: Timeout \(?>"  # pytest-timeout
+    r"|^panic: |^fatal error: "  # Go
+    r"|Exceeded timeout of \d+ ?ms"  # Jest
+    r"|Timeout of \d+ms exceeded"  # Mocha
+    r"|failed due to timeout",  # bats
+    re.MULTILINE,
+)
+
 
 class Quarantine:
     def __init__(self, project: Project, job: str, today: datetime.date) -> None:
@@ -22,10 +32,10 @@ class Quarantine:
         self._entries = [(entry, _pattern(entry.target), _pattern(entry.test)) for entry in entries]
 
     def excuse(self, case: Case) -> str:
-        """Why a case is forgiven, or nothing. An error, such as a crash or a timeout, never is."""
+        """Why a case is forgiven, or nothing. An error, a crash or a timeout never is."""
         if case.outcome == "failure":
             for entry in self._matching(case):
-                if entry.expires >= self._today:
+                if entry.expires >= self._today and not _is_crash_or_timeout(case):
                     return f"{entry.reason} (until {entry.expires})"
         return ""
 
@@ -38,6 +48,11 @@ class Quarantine:
             ran = True
             matched |= set(map(_identity, self._matching(case)))
         inherited = self._on_base(base_branch)
+        if inherited is None and git.is_shallow(self._project.root):
+            yield (
+                "This clone is too shallow to tell whether the change under test added a"
+                " quarantine. Fetch the base branch, back to where the change left it."
+            )
         for entry, *_ in self._entries:
             title = " ".join(filter(None, [entry.target, entry.test]))
             subject = f"{place_of(entry.test)}: the quarantine of {title}"
@@ -64,6 +79,10 @@ class Quarantine:
             config = document.convert(document.parse_bytes(content, CONFIG_NAME), Config)
             return set(map(_identity, config.quarantine))
         return set()
+
+
+def _is_crash_or_timeout(case: Case) -> bool:
+    return any(map(_CRASH_OR_TIMEOUT.search, (case.message, case.detail)))
 
 
 def _identity(entry: Quarantined) -> tuple[object, ...]:
