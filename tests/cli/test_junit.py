@@ -110,3 +110,16 @@ def test_a_log_with_no_invocation_gives_an_empty_report_and_a_notice(tfci, write
     result = tfci("junit", "invocations", write("ci.log", "hello"), "-o", "out.xml")
     assert "holds no Bazel invocation" in result.stderr
     assert counts(tfci, "out.xml") == {}
+
+
+def test_invocations_mask_secrets(tfci, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("CACHE_TOKEN", "hunter2-a")
+    write("ci.log", "+ bazel test --remote_header=key=hunter2-b //a\nLoading:\nsent hunter2-a\n")
+    result = tfci("junit", "invocations", "ci.log", "-o", "out.xml")
+    text = result.stdout + (tmp_path / "out.xml").read_text()
+    assert ("key=***" in text, "sent ***" in text, "hunter2" in text) == (True, True, False)
+
+
+def test_an_output_that_is_named_as_an_input_gets_a_notice(tfci, write):
+    paths = write("a.xml", RED), write("b.xml", GREEN)
+    assert "which is the output" in tfci("junit", "merge", "-o", "a.xml", *paths).stderr

@@ -124,3 +124,31 @@ def test_recorded_runs_agree_with_their_exit_codes(shared, write):
     log = write("all.log", b"".join((run / "console.log").read_bytes() for run in runs))
     assert len(want) > 20
     assert statuses(read_invocations(log)) == want
+
+
+@pytest.mark.parametrize(
+    "death",
+    [
+        ["ci.sh: line 3: 12 Killed"],
+        ["ci.sh: line 3: bazel: command not found"],
+        ["FATAL: Unknown startup option: '--x'."],
+        START[:1],
+        [START[0], "ERROR: Error computing the main repository mapping: no such package"],
+    ],
+)
+def test_an_early_death_is_not_hidden_by_a_pass_beside_it(read, death):
+    dead, good = ["+ bazel test //a", *death], ["+ bazel build //b", *START, VERDICTS["passed"]]
+    assert [(run.command, run.status) for run in read(*dead, *good, *dead)] == [
+        ("bazel test //a", "build_failed"),
+        ("bazel build //b", "passed"),
+        ("bazel test //a", "build_failed"),
+    ]
+
+
+def test_a_log_that_ends_while_bazel_waits_is_red(read):
+    assert statuses(read("+ bazel test //a", "Another command is running.")) == ["build_failed"]
+
+
+def test_a_command_that_a_wrapper_echoes_again_is_one_invocation(read):
+    echoes = ["+ tfrun bazel test //:Killed", "+ docker exec tf bazel test //:Killed"]
+    assert statuses(read(*echoes, *START, VERDICTS["passed"])) == ["passed"]

@@ -1,5 +1,6 @@
 """`tfci junit`: JUnit reports, in any folder and with no configuration."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -97,8 +98,9 @@ def invocations(log: Path, output: Path, check: bool) -> None:
     from tfci.errors import UsageError
     from tfci.results.console_log import read_invocations
     from tfci.results.invocations import write_invocations
+    from tfci.secrets import Secrets
 
-    found = read_invocations(log)
+    found = read_invocations(log, Secrets.among(list(os.environ.items())).mask)
     with _writing(output):
         if output.exists() and output.samefile(log):
             raise UsageError("the report would replace the log", "Choose another with -o.", output)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tfci.errors import UsageError
 from tfci.results.invocations import Invocation, Status
-from tfci.results.junit.text import strip_controls
+from tfci.results.junit.text import Redact, strip_controls
 
 MAX_LINE = 65_536  # The rest of a longer line is read as further lines.
 MAX_INVOCATIONS = 10_000
@@ -42,8 +42,11 @@ _LINE = re.compile(
     r"|(?P<build_failed>(?:FAILED|ERROR): Build did NOT complete successfully"
     r"|ERROR: (?:No test targets were found|The Build Event Protocol upload failed"
     r"|Unable to write all BEP events|build interrupted)|Server terminated abruptly)"
-    r"|(?P<refused>ERROR: (?:\S+ :: Unrecognized option|Config value '.*' is not defined))"
+    r"|(?P<refused>ERROR: (?:\S+ :: Unrecognized option|Config value '.*' is not defined"
+    r"|Error computing the main repository mapping))"
 )
+# What the shell or Bazel's client says, just after the command, of a Bazel that never got going.
+_DIED = re.compile(r"(?P<refused>FATAL: |(?![+$]).*\b(?:Killed|Terminated|command not found)\b)")
 _TEST_OUTPUT = ("=" * 20 + " Test output for ", "=" * 80)
 
 
@@ -62,13 +65,15 @@ class _Run:
         self.lines: deque[str] = deque(maxlen=_BEFORE + 1)
         self.excerpt: list[str] = []
 
-    def excludes(self, kind: str, value: str, *, new_command: bool) -> bool:
+    def excludes(self, kind: str, value: str, command: re.Match[str] | None) -> bool:
         """Whether this line of Bazel's must belong to the next invocation."""
         ended = bool(self.status or self.closed)
         if value in (self.url, self.id):
-            return self.closed and new_command
-        if new_command and (ended or self.verb not in ("", *_BUILDS)):
+            return self.closed and bool(command)
+        if command and (ended or self.verb not in ("", *_BUILDS)):
             return True
+        if _is_traced_build(command) and self.phase < _PHASES.index("analysing"):
+            return True  # No action has run yet, so none can have printed that line.
         if kind in ("url", "id"):
             return ended or bool(getattr(self, kind)) or self.phase >= _PHASES.index("analysing")
         if kind == "seconds":
@@ -129,15 +134,19 @@ class _Run:
         )
 
 
-def read_invocations(path: Path) -> list[Invocation]:
+def read_invocations(path: Path, redact: Redact = str) -> list[Invocation]:
     found: list[Invocation] = []
     run: _Run | None = None
     command: re.Match[str] | None = None  # The last one echoed since Bazel last spoke.
     quoting = False  # A test's output may hold the output of another Bazel.
-    for number, (stamp, line) in enumerate(_lines(path), 1):
+    previous = ""
+    for number, (stamp, line) in enumerate(_lines(path, redact), 1):
         match = None if quoting else _LINE.match(line)
+        if command and command.string == previous and _is_traced_build(command):
+            match = match or _DIED.match(line)
+        previous = line
         if match and (kind := match.lastgroup):
-            if run is None or run.excludes(kind, match[kind], new_command=bool(command)):
+            if run is None or run.excludes(kind, match[kind], command):
                 if run and run.is_reported(last=False):
                     found.append(run.finish(len(found) + 1))
                 if len(found) >= MAX_INVOCATIONS:
@@ -154,22 +163,25 @@ def read_invocations(path: Path) -> list[Invocation]:
             run.remember(line)
     if run and run.is_reported(last=True):
         found.append(run.finish(len(found) + 1))
-    if command and command.string == line and line.startswith(("+", "$")):
-        run = _Run(command, _epoch(stamp))  # The log ends before Bazel says a word.
-        if run.is_reported(last=True):
-            found.append(run.finish(len(found) + 1))
+    if _is_traced_build(command):  # The log ends before Bazel says a word.
+        found.append(_Run(command, _epoch(stamp)).finish(len(found) + 1))
     return found
 
 
-def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Each line's timestamp, if it has one, and the rest of it without colour."""
+def _is_traced_build(command: re.Match[str] | None) -> bool:
+    """Whether a shell says that it runs this build, which is more than a mention."""
+    return command is not None and command["verb"] in _BUILDS and command.string[0] in "+$"
+
+
+def _lines(path: Path, redact: Redact) -> Iterator[tuple[str, str]]:
+    """Each line's timestamp, if it has one, and the rest of it without colour or secret."""
     try:
         with path.open("rb") as file:
             text = io.TextIOWrapper(file, json.detect_encoding(file.peek()), "replace")
             while line := text.readline(MAX_LINE):
                 line = strip_controls(line.rstrip("\n"))
                 end = stamp.end() if (stamp := _STAMP.match(line)) else 0
-                yield line[:end], line[end:].rstrip()
+                yield line[:end], redact(line[end:].rstrip())
     except OSError as error:
         cure = "Name a file that holds Bazel's console output."
         raise UsageError(f"the log cannot be read: {error.strerror}", cure, path) from error

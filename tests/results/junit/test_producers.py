@@ -1,7 +1,8 @@
 """Reports that real programs wrote.
 
-In producers/, googletest 1.15.2 made its report from sample_test.cc, and bats 1.13.0 made its
-from sample.bats.
+In producers/, googletest 1.15.2 made its report from sample_test.cc, bats 1.13.0 from sample.bats,
+gotestsum 1.8.2 from sample_test.go, and Surefire 2.22.3, with one rerun, from SampleTest.java.
+Surefire's properties, which describe the machine, are taken out.
 """
 
 import json
@@ -59,6 +60,22 @@ def test_bats(merge):
     ]
 
 
+def test_go(merge):
+    merged = merge(PRODUCERS / "gotestsum.xml")
+    assert merged.counts == Counts(tests=7, passed=2, failures=4, skipped=1)
+    assert [case.message for case in merged.red] == [
+        "sample_test.go:7: got 1, want 2",
+        "sample_test.go:10: wrong shape",
+        "Failed",
+        "panic: no device [recovered]",
+    ]
+
+
+def test_surefire(merge):
+    merged = merge(PRODUCERS / "surefire.xml")
+    assert merged.counts == Counts(tests=5, passed=1, failures=1, errors=1, skipped=1, flaky=1)
+
+
 def test_reference_reports_match_their_counts(merge, shared):
     expected = json.loads((shared / "junit/counts.json").read_text())
     assert expected
@@ -77,7 +94,7 @@ def everything(shared, tmp_path):
             merger.add_file(path, earlier_attempts=list(path.parent.glob("test_attempts/*.xml")))
         outcomes = ("passed", "failure", "error", "skipped", "flaky")
         merger.add_cases([Case(suite="steps", name=kind, outcome=kind) for kind in outcomes])
-    assert merger.counts.flaky == 2
+    assert merger.counts.flaky == 3
     return tmp_path / "all.xml", merger.counts
 
 

@@ -16,7 +16,7 @@ _ATTEMPTS = "test_attempts"
 
 
 def merge_paths(patterns: Sequence[str], output: Path, notify: Callable[[str], None]) -> Counts:
-    reports = _find(patterns, output)
+    reports = _find(patterns, output, notify)
     merged = 0
     with Merger(output) as merger:
         for path, named in reports.items():
@@ -34,7 +34,7 @@ def merge_paths(patterns: Sequence[str], output: Path, notify: Callable[[str], N
     return merger.counts
 
 
-def _find(patterns: Sequence[str], output: Path) -> dict[Path, bool]:
+def _find(patterns: Sequence[str], output: Path, notify: Callable[[str], None]) -> dict[Path, bool]:
     """Each report once, however often it is reached, with whether the user named it."""
     written = os.path.realpath(output)
     first_seen: dict[str, Path] = {}
@@ -49,10 +49,12 @@ def _find(patterns: Sequence[str], output: Path) -> dict[Path, bool]:
             first = first_seen.setdefault(os.path.realpath(path), path)
             if os.path.lexists(pattern) and not os.path.isdir(pattern):
                 named.add(first)
-    first_seen.pop(written, None)
+    own = first_seen.pop(written, None)
     if not first_seen:
         cure = "Name other reports, or choose another file with -o."
         raise UsageError("the output is the only input, and is never read", cure, output)
+    if own in named:
+        notify(f"passed over {own}, which is the output: its cases are replaced, not merged")
     return {
         path: path in named for path in first_seen.values() if _last_attempt(path) not in first_seen
     }

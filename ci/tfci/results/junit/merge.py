@@ -16,6 +16,8 @@ from tfci.results.junit.model import Event, Record, Result, Suite, records
 from tfci.results.junit.parse import parse, parse_file
 from tfci.results.junit.text import MAX_VALUE, Redact, clean, strip_controls, trim
 
+UNREADABLE = "unreadable reports"  # The suite for damaged files.
+
 
 class Merger:
     """A context manager: the report appears at `path`, whole, when the block ends cleanly.
@@ -161,7 +163,7 @@ def _leftovers(name: str, failures: list[Result], *, passed: bool) -> list[Event
 
 def _damage(path: Path, suite: str | None, error: BadReportError) -> Case:
     return Case(
-        suite=suite or "unreadable reports",
+        suite=suite or UNREADABLE,
         name=path.name if suite else str(path),
         outcome="error",
         message=f"The report {path} {error}",

@@ -12,6 +12,7 @@ PLAIN_TIME = r"[0-9]{1,9}\.[0-9]{1,20}|[0-9]{1,9}"
 MAX_RETRIES = 100
 _RANK: tuple[Outcome, ...] = ("error", "failure", "skipped")
 _TAIL = 8_192
+_GO_FRAME = re.compile(r"\s*(?:=== [A-Z]+|--- FAIL:) ")
 _PLAIN_TIME = re.compile(PLAIN_TIME)
 
 
@@ -68,6 +69,9 @@ class Record(msgspec.Struct):
         if not detail and self.red:
             detail = _tail(suite.output)
         message = result.message
+        if message == "Failed":  # Go's tools say only this, and frame the test's words in the text.
+            words = (line.strip() for line in detail.splitlines() if not _GO_FRAME.match(line))
+            message = trim(next(filter(None, words), message), MAX_VALUE)
         if not message and (lines := detail.strip().splitlines()):
             # A log and a Python traceback end with the cause; other details begin with it.
             ends_with_cause = not result.detail or lines[0].startswith("Traceback")
