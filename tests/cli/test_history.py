@@ -173,3 +173,10 @@ def test_a_bad_folder_is_one_error_and_nothing_is_imported(repo, tfci, name, edi
 @pytest.mark.parametrize("command", [[], *([name] for name in group.commands)])
 def test_help_has_an_example(tfci, command):
     assert " ".join(["Example: tfci history", *command]) in tfci("history", *command, "-h").stdout
+
+
+@pytest.mark.parametrize("days", ["x", "-5"])
+def test_an_import_refuses_a_wrong_age(repo, tfci, days):
+    folder = repo.output("passed").folder
+    outcome = tfci("history", "import", folder, "--set", f"TFCI_HISTORY_DAYS={days}")
+    assert (outcome.exit_code, "TFCI_HISTORY_DAYS" in outcome.stderr) == (2, True)

@@ -113,7 +113,7 @@ def import_(folders: Sequence[Path], **given: Any) -> None:
     from tfci.results.history import tables, writing
     from tfci.results.history.folders import import_all
 
-    request = _request(**given)
+    request = _request(strict=True, **given)  # A wrong age would prune what should stay.
     oldest = writing.oldest_kept(request.settings)
     statuses = import_all(request.file, folders, oldest, request.base())
     done = list(zip(map(click.format_filename, folders), statuses, strict=True))

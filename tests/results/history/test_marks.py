@@ -179,3 +179,24 @@ def test_a_crash_on_the_base_does_not_clear_the_cases_that_it_hid(repo):
     repo.run(case("error", TARGET))
     expected = f"{failing(bad)} or earlier (no result for its last 1 commit(s))"
     assert repo.run("failure", changes="edit") == [expected]
+
+
+LOST_REPORTS = [case("error", "report", suite="test"), case("error", "a.xml", "unreadable reports")]
+
+
+@pytest.mark.parametrize("red", [*LOST_REPORTS, case("error", "set-up", suite="deleted")])
+def test_a_suite_that_exists_only_when_red_is_cleared_by_a_pass(repo, red):
+    repo.run(red)
+    fixed = repo.commit()
+    repo.run("passed")
+    expected = f"new| new: it was not among the failures on main at {fixed}"
+    assert repo.run(red, changes="edit") == [expected]
+
+
+@pytest.mark.parametrize("broken", [*LOST_REPORTS, case("error", "test", suite="j")])
+def test_a_broken_step_does_not_clear_its_cases_in_a_shared_suite(repo, broken):
+    good, bad = case("passed", "a", "pytest"), case("failure", "b", "pytest")
+    repo.run(good, bad)
+    repo.commit()
+    repo.run(good, broken)
+    assert kinds(repo.run(good, bad, changes="edit")) == ["failing_on_base"]

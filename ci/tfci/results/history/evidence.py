@@ -8,6 +8,7 @@ import msgspec
 
 from tfci.results.cases import Case
 from tfci.results.history.store import CACHED, FAILED, FLAKY, NOT_SEEN, PASSED, SKIPPED
+from tfci.results.junit.merge import UNREADABLE
 from tfci.results.result import RunResult
 
 TIMED_CASES = 200  # The slowest of each run. Every Bazel target is timed too.
@@ -29,6 +30,10 @@ class Test(NamedTuple):
     suite: str
     classname: str = ""
     name: str = ""
+
+    @property
+    def of_bazel(self) -> bool:
+        return self.suite.startswith(("//", "@"))
 
     def __str__(self) -> str:
         case = ".".join(filter(None, (self.classname, self.name)))
@@ -86,6 +91,7 @@ def gather(result: RunResult, cases: Iterable[Case]) -> Evidence:
     built = {target.label for target in targets if target.status not in _UNBUILT}
     cached = built - {target.label for target in targets if not target.cached}
     steps = {Test(result.job, name=step.name): step for step in result.steps}
+    step_names = {step.name for step in result.steps}
     codes: dict[Key, int] = {
         test: PASSED for test, step in steps.items() if step.verdict == "passed"
     }
@@ -104,7 +110,7 @@ def gather(result: RunResult, cases: Iterable[Case]) -> Evidence:
         if code > suites.get(case.suite, NOT_SEEN):
             suites[case.suite] = code
         if code % CACHED == FAILED:
-            kinds[test] = "step" if test in steps else _kind(case, built)
+            kinds[test] = "step" if test in steps else _kind(case, built, step_names)
     for suite, code in suites.items():
         codes[Test(suite)], kinds[Test(suite)] = code, "suite"
 
@@ -118,9 +124,11 @@ def gather(result: RunResult, cases: Iterable[Case]) -> Evidence:
     return Evidence(_run(result, complete), codes, kinds, seconds)
 
 
-def _kind(case: Case, built: set[str]) -> Kind:
-    if not case.suite.startswith(("//", "@")):
-        return "case"
+def _kind(case: Case, built: set[str], steps: set[str]) -> Kind:
+    if not Test(case.suite).of_bazel:
+        # tfci's cases for a missing or damaged report say that a step's results are not all there.
+        lost = case.suite == UNREADABLE or (case.suite in steps and case.name == "report")
+        return "step" if lost and case.outcome == "error" else "case"
     if case.suite not in built:
         return "build" if case.outcome == "error" and not case.classname else "case"
     # tfci names such a case after the target's label, and Bazel after its path.

@@ -66,9 +66,11 @@ class Snapshot:
         alike = defaultdict(list)
         for test in known:
             number = self.ids[test]
-            alike[self.kinds[number], columns[number], columns[suite_ids[test]]].append(test)
-        for (kind, own, suite), group in alike.items():
-            results = (_result(kind, *each) for each in zip(self.runs, own, suite, strict=True))
+            key = self.kinds[number], test.of_bazel, columns[number], columns[suite_ids[test]]
+            alike[key].append(test)
+        for (kind, of_bazel, own, suite), group in alike.items():
+            codes = zip(self.runs, own, suite, strict=True)
+            results = (_result(kind, of_bazel, *each) for each in codes)
             yield group, [result for result in results if result]
 
     def durations(self) -> Iterator[tuple[Run, bytes, dict[int, int]]]:
@@ -85,11 +87,15 @@ class Snapshot:
         return {number: table[place :: len(order)] for place, number in enumerate(order)}
 
 
-def _result(kind: Kind, run: Run, own: int, suite: int) -> Result | None:
+def _result(kind: Kind, of_bazel: bool, run: Run, own: int, suite: int) -> Result | None:
     if own:
         return Result(run, _OUTCOMES[own % CACHED], own >= CACHED)
     if kind in ("step", "build"):
         return Result(run, "absent") if run.complete else None
+    if not of_bazel:
+        # Steps share suites, such as `pytest`, so one that passes may lack a step's cases.
+        shown = run.verdict == "passed" or (run.complete and suite in (PASSED, FLAKY))
+        return Result(run, "absent") if shown else None
     if suite % CACHED in (PASSED, FLAKY):
         return Result(run, "passed" if kind == "crash" else "absent", suite >= CACHED)
     return None
