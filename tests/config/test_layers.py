@@ -88,7 +88,7 @@ def test_a_project_with_another_prefix_and_fallback_defaults(tfci, write, monkey
         "if ! grep -q nope /dev/null; then TFCI_A=x; fi",
         "set -ux; IFS=,; TFCI_A=x",
         "cd /; PATH=/nowhere; TFCI_A=x",
-        "source <(echo TFCI_A=x)",
+        "if ((BASH_VERSINFO > 4)); then source <(echo TFCI_A=x); else TFCI_A=x; fi",
         "[[ x =~ (.) ]]; TFCI_A=${BASH_REMATCH[1]}",
         "false || [[ $? == 1 ]] && TFCI_A=x",
         "TFCI_A=x; (TFCI_A=y); return; TFCI_A=z",

@@ -16,6 +16,7 @@ from tfci.cli.env import env
 from tfci.cli.history import history
 from tfci.cli.jobs import list_, plan, run
 from tfci.cli.junit import junit
+from tfci.cli.selection import affected, changed
 from tfci.errors import InfrastructureError, TfciError
 from tfci.reports.messages import complain
 
@@ -35,7 +36,7 @@ def tfci(directory: Path | None) -> None:
         os.chdir(directory)
 
 
-for command in (docker, env, history, junit, list_, plan, run):
+for command in (affected, changed, docker, env, history, junit, list_, plan, run):
     tfci.add_command(command)
 
 

@@ -36,12 +36,11 @@ def pull(image: str, **choices: Any) -> None:
 @options.set_option
 def shell(command: tuple[str, ...], **choices: Any) -> None:
     """Open a shell, or run COMMAND, in the job's container and with its settings."""
-    from tfci.jobs.preparation import container_spec, container_steps
+    from tfci.jobs.preparation import entry_steps
     from tfci.run.outside_job import enter, prepare
 
     settings = options.load_settings(options.current_project(), strict=True, dry=False, **choices)
-    steps = container_steps(settings, container_spec(settings))
-    session = prepare(settings, (step for step in steps if step.name != "docker push"), 2)
+    session = prepare(settings, entry_steps(settings), 2)
     raise click.exceptions.Exit(enter(session, command))
 
 

@@ -11,28 +11,42 @@ from tfci.cli import options
 @click.argument("job")
 @options.env_option
 @options.set_option
-def run(job: str, **choices: Any) -> None:
+@options.scope_options
+def run(
+    job: str, base: str | None, shard: tuple[int, int] | None, fix: bool, **choices: Any
+) -> None:
     """Run a job, and leave its reports in the output folder."""
     from tfci.jobs.catalog import plan_job
     from tfci.run import runner
+    from tfci.run.plan import Scope
 
     project = options.current_project()
     settings = options.load_settings(project, strict=True, dry=False, **choices)
-    result = runner.run(plan_job(project, settings, job))
+    result = runner.run(plan_job(project, settings, job, Scope(base, shard, fix)))
     raise click.exceptions.Exit(result.exit_code)
 
 
 @click.command(epilog="Example: tfci plan pycpp --env py312,macos_arm64 --host macos")
 @click.argument("job")
 @options.settings_options
+@options.scope_options
 @options.json_option
-def plan(job: str, as_json: bool, **choices: Any) -> None:
+def plan(
+    job: str,
+    base: str | None,
+    shard: tuple[int, int] | None,
+    fix: bool,
+    as_json: bool,
+    **choices: Any,
+) -> None:
     """Show the steps that `run` would execute."""
     from tfci.jobs.catalog import plan_job
     from tfci.run import showing
+    from tfci.run.plan import Scope
 
     project = options.current_project()
-    planned = plan_job(project, options.load_settings(project, **choices), job)
+    settings = options.load_settings(project, **choices)
+    planned = plan_job(project, settings, job, Scope(base, shard, fix))
     if as_json:
         options.print_json(showing.as_json(planned))
     else:

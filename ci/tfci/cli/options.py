@@ -1,6 +1,7 @@
 """What the commands that read settings share."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -32,11 +33,31 @@ host_option = click.option(
     type=click.Choice(["linux", "macos", "windows"]),
     help="Evaluate the layers as on this system.",
 )
+base_option = click.option(
+    "--base", metavar="REF", help="Keep to what changed since the merge base with REF."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 
 
 def settings_options(command: _Command) -> _Command:
     return env_option(set_option(host_option(command)))
+
+
+def _parse_shard(_context: object, _option: object, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("write I/N, with I from 1 to N, such as 2/4.")
+    return int(found[1]), int(found[2])
+
+
+def scope_options(command: _Command) -> _Command:
+    shard = click.option(
+        "--shard", metavar="I/N", callback=_parse_shard, help="Keep to shard I of N, from 1."
+    )
+    fix = click.option("--fix", is_flag=True, help="Have the code checks apply their fixes.")
+    return base_option(shard(fix(command)))
 
 
 def current_project() -> "Project":

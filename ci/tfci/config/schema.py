@@ -3,27 +3,10 @@
 import datetime
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, field
 
-Name = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-Command = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]*$")]
-Seconds = Annotated[float, Meta(gt=0, le=30 * 24 * 3600)]
-
-
-class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Conditional(Section, frozen=True):
-    when: Annotated[
-        dict[Name, list[str]],
-        Meta(description="Applies only if each variable has one of its listed values."),
-    ] = {}
-    unless: Annotated[
-        dict[Name, list[str]],
-        Meta(description="Does not apply if any variable has one of its listed values."),
-    ] = {}
+from tfci.config.check_schema import Check
+from tfci.config.section import Command, Conditional, Name, Seconds, Section
 
 
 class Step(Conditional, frozen=True):
@@ -149,6 +132,13 @@ class Quarantined(Section, frozen=True):
     jobs: Annotated[list[str], Meta(description="The jobs that run the test. Default: all.")] = []
 
 
+class Selection(Section, frozen=True):
+    """What `--base` makes of some paths. They are globs from the root, as in `.gitignore`."""
+
+    everything: Annotated[list[str], Meta(description="A change here runs every target.")] = []
+    inert: Annotated[list[str], Meta(description="A change here affects no target.")] = []
+
+
 class Config(Section, frozen=True):
     """The configuration of a project. Every key is optional."""
 
@@ -163,3 +153,5 @@ class Config(Section, frozen=True):
     pycpp: Pycpp = field(default_factory=Pycpp)
     jobs: Annotated[dict[str, Job], Meta(description="The project's own jobs, by name.")] = {}
     quarantine: Annotated[list[Quarantined], Meta(description="Failures to forgive.")] = []
+    selection: Selection = field(default_factory=Selection)
+    checks: Annotated[dict[str, Check], Meta(description="The code checks, by name.")] = {}

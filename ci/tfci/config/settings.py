@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfci.config.places import Finding, Place
-from tfci.config.schema import Conditional
+from tfci.config.section import Conditional
 from tfci.config.variables import DECLARED, wrong_type
 from tfci.config.words import split_words
 from tfci.files import cache_home

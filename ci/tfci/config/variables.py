@@ -54,7 +54,7 @@ _VARIABLES = (
         "TFCI_BASE_BRANCH",
         "",
         WORD,
-        "history, quarantine",
+        "selection, history, quarantine",
         "The branch that changes merge into. Empty means the remote's default, else `main`.",
     ),
     Variable(
@@ -155,6 +155,13 @@ _VARIABLES = (
         "Where the reports go, from the checkout's root. Steps see it as an absolute path.",
     ),
     Variable("TFCI_PYCPP_SWAP_TO_BUILD_ENABLE", "0", SWITCH, "pycpp", "Build, and do not test."),
+    Variable(
+        "TFCI_SHARD_DURATIONS",
+        "",
+        PATH,
+        "--shard",
+        "A file from `tfci history durations`. Empty means that the tests' sizes decide.",
+    ),
     Variable(
         "TFCI_STOP_GRACE",
         "10",

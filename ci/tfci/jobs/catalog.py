@@ -4,21 +4,23 @@ from tfci.config.places import place_of
 from tfci.config.project import Project
 from tfci.config.settings import Settings
 from tfci.errors import UsageError, did_you_mean
-from tfci.jobs import pycpp
+from tfci.jobs import code_checks, pycpp
 from tfci.jobs.preparation import container_spec, preparation
 from tfci.jobs.steps import Planner
-from tfci.run.plan import Plan
+from tfci.run.plan import Plan, Scope
 
-_BUILT_IN = {"pycpp": pycpp}
+_BUILT_IN = pycpp.JOBS | code_checks.JOBS
 
 
 def descriptions(project: Project) -> dict[str, str]:
-    built_in = {name: module.DESCRIPTION for name, module in _BUILT_IN.items()}
+    built_in = {name: job.description for name, job in _BUILT_IN.items()}
     return built_in | {name: job.description for name, job in project.config.jobs.items()}
 
 
-def plan_job(project: Project, settings: Settings, name: str) -> Plan:
-    planner = Planner(project, settings)
+def plan_job(project: Project, settings: Settings, name: str, scope: Scope) -> Plan:
+    planner = Planner(project, settings, scope)
+    if scope.base is not None:
+        _ = planner.changes  # A base that does not exist is an error, even if no step asks.
     if key := next((key for key in project.config.jobs if key == name), None):
         if not project.config.jobs[key].steps:
             problem = f"the job {name} has no steps, so it could not fail."
@@ -30,4 +32,5 @@ def plan_job(project: Project, settings: Settings, name: str) -> Plan:
         cure = f"{did_you_mean(name, descriptions(project))}`tfci list` shows the jobs."
         raise UsageError(f"there is no job {name}.", cure)
     container = container_spec(settings) if planner.where == "container" else None
-    return Plan(name, project, settings, container, tuple(preparation(settings, container)), steps)
+    needed = tuple(preparation(settings, container)) if steps else ()
+    return Plan(name, project, settings, container, needed, steps, scope, tuple(planner.notes))

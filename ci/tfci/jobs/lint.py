@@ -10,6 +10,7 @@ from tfci.config.resolve import Request, resolve
 from tfci.config.settings import Settings
 from tfci.errors import UsageError
 from tfci.jobs.catalog import descriptions, plan_job
+from tfci.run.plan import Scope
 from tfci.tools.bazelrc import configs_in
 
 
@@ -31,7 +32,7 @@ def _lint_list(project: Project, request: Request) -> Iterator[Finding]:
     yield from settings.findings
     for job in descriptions(project):
         try:
-            plan = plan_job(project, settings, job)
+            plan = plan_job(project, settings, job, Scope(linting=True))
         except UsageError as error:
             yield Finding.of(error)
             continue

@@ -41,6 +41,12 @@ def container_steps(settings: Settings, spec: ContainerSpec) -> Iterator[Step]:
     yield Step("docker start", root, action=Start(spec))
 
 
+def entry_steps(settings: Settings) -> list[Step]:
+    """What it takes to use the container outside a job, which publishes nothing."""
+    steps = container_steps(settings, container_spec(settings))
+    return [step for step in steps if step.name != "docker push"]
+
+
 def preparation(settings: Settings, spec: ContainerSpec | None) -> Iterator[Step]:
     if spec:
         yield from container_steps(settings, spec)

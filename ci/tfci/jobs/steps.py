@@ -3,8 +3,10 @@
 import glob
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
+from typing import NamedTuple
 
 from tfci.config import audit, schema
 from tfci.config.mentions import mentions
@@ -14,17 +16,30 @@ from tfci.config.settings import Settings
 from tfci.config.words import expand, expand_words
 from tfci.errors import UsageError, did_you_mean
 from tfci.run.overlay import Overlay
-from tfci.run.plan import Step, Where
+from tfci.run.plan import Scope, Step, Where
+from tfci.selection.changes import Changes, changes
 from tfci.tools import bash, bazel
 
 
+class BuiltIn(NamedTuple):
+    description: str
+    steps: Callable[["Planner"], Iterable[Step]]
+
+
 class Planner:
-    def __init__(self, project: Project, settings: Settings) -> None:
+    def __init__(self, project: Project, settings: Settings, scope: Scope) -> None:
+        self.scope = scope
+        self.notes: list[str] = []  # What was left out, and why. The reports show them.
         self.project = project
         self.settings = settings
         self._environment = settings.environment
         docker = settings.on("TFCI_DOCKER_ENABLE") and settings.allow(project.config.docker)
         self.where: Where = "container" if docker else "host"
+
+    @cached_property
+    def changes(self) -> Changes:
+        """Since `--base`, or since the base branch if there is none."""
+        return changes(self.settings, self.scope.base)
 
     def declared(self, steps: Sequence[schema.Step], owner: str = "") -> Iterator[Step]:
         """`owner` is the key under which the steps stand, for a step with no line of its own."""
@@ -36,12 +51,21 @@ class Planner:
                 problem = f"the step '{name}' needs exactly one of run, bazel and overlay."
                 raise UsageError(problem, "Give each command a step of its own.", where)
             if self.settings.allow(step):
-                yield self._step(name, step)._replace(
+                planned = self._step(name, step)._replace(
                     junit=tuple(self._glob(pattern) for pattern in step.junit),
                     timeout=step.timeout,
                     allow_all_skipped=step.allow_all_skipped,
                     always=step.always,
                 )
+                yield from self.narrowed(planned)
+
+    def narrowed(self, step: Step) -> list[Step]:
+        """The step as `--base` and `--shard` leave it, if they leave anything."""
+        if step.events is None or step.verb == "run" or self.scope[:2] == (None, None):
+            return [step]
+        from tfci.jobs.narrowing import narrow
+
+        return list(filter(None, [narrow(self, step)]))
 
     def bazel(self, name: str, words: Sequence[str], where: Place) -> Step:
         """`words` are the verb and its arguments, after any startup options."""
@@ -50,7 +74,6 @@ class Planner:
             raise UsageError("Bazel has no verb here.", "Begin with one, such as test.", where)
         verb, arguments = words[at], list(words[at + 1 :])
         startup = [*self.settings.words("TFCI_BAZEL_BAZELRC_ARGS"), *words[:at]]
-        one_target = ("bazel", *startup, verb, *bazel.without_targets(arguments))
         events = None
         if verb in bazel.BUILD_VERBS:
             if any(
@@ -64,8 +87,7 @@ class Planner:
             events = self.settings.scratch_dir / f"events-{key:08x}.json"
             arguments.insert(0, f"{bazel.EVENTS_FLAG}={events}")
         argv = ("bazel", *startup, verb, *arguments)
-        step = Step(name, self.project.workspace, self.where, argv, verb=verb, events=events)
-        return step._replace(one_target=one_target)
+        return Step(name, self.project.workspace, self.where, argv, verb=verb, events=events)
 
     def words(self, text: str) -> list[str]:
         with self._expanding(text):

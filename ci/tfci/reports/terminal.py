@@ -39,7 +39,7 @@ def summary(result: RunResult, failures: Sequence[Failure], folder: Path) -> str
     if (unshown := result.counts.red - len(counting) - len(forgiven)) > 0:
         lines.append(f"... and {unshown:,} more in the reports")
     notes = [f"{step.name}: {note}" for step in result.steps for note in step.notes]
-    lines += map(warning, [*result.notes, *notes])
+    lines += [f"{click.style('note:', fg='yellow')} {note}" for note in (*result.notes, *notes)]
     word = click.style(result.verdict.upper(), fg=_COLOURS[result.verdict], bold=True)
     counts = counts_line(result.counts) + f" ({result.quarantined:,} quarantined)" * bool(
         result.quarantined

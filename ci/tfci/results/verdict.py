@@ -33,6 +33,7 @@ class Evidence(NamedTuple):
     verb: str = ""  # Bazel's, if the step is Bazel.
     events: BuildEvents | None = None
     must_test: bool = False  # At least one case must have run.
+    computed: bool = False  # tfci chose the targets.
 
 
 class Judgement(NamedTuple):
@@ -54,7 +55,7 @@ def infrastructure(reason: str) -> Judgement:
 
 
 def judge(evidence: Evidence) -> Judgement:
-    ending, counts, forgiven, verb, events, must_test = evidence
+    ending, counts, forgiven, verb, events, must_test, computed = evidence
     if ending.interrupted_by:
         return interrupted(ending.interrupted_by)
     if ending.timed_out_after:
@@ -63,6 +64,8 @@ def judge(evidence: Evidence) -> Judgement:
         kind: Verdict = "infrastructure" if isinstance(error, InfrastructureError) else "failed"
         return Judgement(kind, error.exit_code, " ".join(str(error).split()))
     code = ending.exit_code or 0
+    if computed and events and code == events.exit_code == bazel.NO_TESTS and not counts.red:
+        return PASSED
     if code and _quarantine_explains_it(evidence):
         return PASSED
 

@@ -1,16 +1,20 @@
 """The docker commands: the same steps as a job's, with no output folder."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from tfci.config.settings import Settings
 from tfci.errors import TfciError
 from tfci.results import verdict
+from tfci.results.verdict import Ending
 from tfci.run.log import Log
 from tfci.run.plan import Step
 from tfci.run.session import Session
 from tfci.run.signals import Signals
+from tfci.run.supervise import supervise
 
 
 def prepare(settings: Settings, steps: Iterable[Step], terminal: int) -> Session:
@@ -30,6 +34,20 @@ def prepare(settings: Settings, steps: Iterable[Step], terminal: int) -> Session
                 error.exit_code = judgement.exit_code
                 raise error
     return session
+
+
+def capture(session: Session, step: Step, output: Path) -> Ending:
+    """Runs a command quietly, with its standard output in a file that the host can read."""
+    output.touch()
+    argv = ("sh", "-c", 'exec "$@" >"$0"', str(output), *(step.argv or ()))
+    with Signals() as signals, open(os.devnull, "wb") as nowhere:
+        log = Log(None, session.secrets, nowhere.fileno())
+        grace = float(session.settings.checked("TFCI_STOP_GRACE"))
+        process = session.start(step._replace(argv=argv))
+        ending = supervise(process, log, signals.received, timeout=None, grace=grace)
+    if ending.interrupted_by:
+        raise SystemExit(128 + ending.interrupted_by)
+    return ending
 
 
 def enter(session: Session, command: Sequence[str]) -> int:

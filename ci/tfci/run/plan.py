@@ -8,11 +8,21 @@ from tfci.config.project import Project
 from tfci.config.settings import Settings
 from tfci.run.containers.spec import ContainerSpec
 from tfci.secrets import Secrets
+from tfci.tools.bazel import EVENTS_FLAG
 
 if TYPE_CHECKING:
     from tfci.run.session import Session
 
 Where = Literal["host", "container"]
+
+
+class Scope(NamedTuple):
+    """What the caller asked of a job, beyond its settings."""
+
+    base: str | None = None
+    shard: tuple[int, int] | None = None  # From 1, and how many there are.
+    fix: bool = False
+    linting: bool = False  # The plan is only judged, so it need not ask git or Bazel anything.
 
 
 class Action(Protocol):
@@ -32,11 +42,18 @@ class Step(NamedTuple):
     action: Action | None = None
     verb: str = ""  # Bazel's, if the command is Bazel.
     events: Path | None = None  # Where `argv` has Bazel write its build events.
-    one_target: tuple[str, ...] = ()  # The same Bazel command, lacking only a target.
+    computed: bool = False  # tfci chose its targets, so there may be no test among them.
+    inputs: tuple[tuple[Path, str], ...] = ()  # Files that `argv` names, with their text.
     junit: tuple[str, ...] = ()  # Globs, from the checkout's root.
     timeout: float | None = None
     allow_all_skipped: bool = False
     always: bool = False
+
+    def bazel_parts(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """For a step with events: the startup options, and the verb with its arguments."""
+        argv = self.argv or ()
+        at = argv.index(f"{EVENTS_FLAG}={self.events}") - 1
+        return argv[1:at], argv[at:]
 
     def masked_argv(self, secrets: Secrets) -> list[str] | None:
         return secrets.mask_arguments(self.argv) if self.argv else None
@@ -54,6 +71,8 @@ class Plan(NamedTuple):
     container: ContainerSpec | None
     preparation: tuple[Step, ...]  # What the steps need first, such as their container.
     steps: tuple[Step, ...]
+    scope: Scope = Scope()
+    notes: tuple[str, ...] = ()
 
     def secrets(self) -> Secrets:
         commands = (" ".join(step.argv or ()) for step in self.steps)

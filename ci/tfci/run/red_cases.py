@@ -1,6 +1,8 @@
 """Gathers a run's red cases as they are written, each with the command that reproduces it."""
 
 import shlex
+from functools import cache
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,6 +12,8 @@ from tfci.results.junit.text import trim
 from tfci.results.quarantine import Quarantine
 from tfci.run.plan import Plan, Step
 from tfci.secrets import Secrets
+from tfci.tools import bazel, bazel_command
+from tfci.tools.bazelrc import Rc
 
 _MOST_KEPT = 5_000
 _MOST_DETAIL = 8_000
@@ -51,11 +55,24 @@ class RedCases:
         def join(*words: str) -> str:
             return shlex.join(self._secrets.mask_arguments(words))
 
-        if not (step.one_target and case.suite.startswith(("//", "@"))):
-            return join("tfci", "run", self._plan.job, *choices)
-        command = join(*step.one_target, case.suite)
+        if not (step.events and case.suite.startswith(("//", "@"))):
+            base, shard, *_ = self._plan.scope
+            scope = ["--base", base] if base else []
+            scope += ["--shard", "{}/{}".format(*shard)] if shard else []
+            return join("tfci", "run", self._plan.job, *choices, *scope)
+        command = join(*_without_targets(step.directory, *step.bazel_parts()), case.suite)
         if step.directory != settings.root:
             command = f"(cd {join(self._plan.project.config.workspace)} && {command})"
         if step.where == "container":
             return f"{join('tfci', 'docker', 'shell', *choices)} -- sh -c {shlex.quote(command)}"
         return command
+
+
+@cache
+def _without_targets(
+    workspace: Path, startup: tuple[str, ...], words: tuple[str, ...]
+) -> list[str]:
+    verb, *arguments = words
+    flags = bazel_command.take_apart(Rc(workspace, startup), verb, arguments).flags
+    ours = (bazel.EVENTS_FLAG, "--target_pattern_file=", "--skip_incompatible_explicit_targets")
+    return ["bazel", *startup, verb, *(flag for flag in flags if not flag.startswith(ours))]

@@ -25,7 +25,7 @@ from tfci.results.quarantine import Quarantine
 from tfci.results.result import Checkout, RunResult
 from tfci.run import output_folder
 from tfci.run.log import Log
-from tfci.run.plan import Plan
+from tfci.run.plan import Plan, Scope
 from tfci.run.red_cases import RedCases
 from tfci.run.session import Session
 from tfci.run.signals import Signals
@@ -80,11 +80,11 @@ def _run_steps(plan: Plan, session: Session) -> tuple[RunResult, list[Failure]]:
         layers=list(settings.layers),
         id=str(uuid.uuid4()),
         checkout=Checkout(*checkout),
-        settings_key=_settings_key(settings),
+        settings_key=_settings_key(settings, plan.scope),
         image=session.image,
         gpus=session.gpus,
         quarantined=red.forgiven,
-        notes=[*session.notes, *map(secrets.mask, notes)],
+        notes=[*session.notes, *map(secrets.mask, (*plan.notes, *notes))],
         started=round(started, 3),
         seconds=round(time.time() - started, 3),
     )
@@ -136,10 +136,12 @@ def _preamble(plan: Plan) -> Iterator[str]:
     yield from settings.listing()
 
 
-def _settings_key(settings: Settings) -> str:
+def _settings_key(settings: Settings, scope: Scope) -> str:
     mask = settings.secrets().mask
     values = [(k, mask(v)) for k, v in settings.values.items() if not k.startswith(_BOOKKEEPING)]
     text = "\0".join(f"{name}={value}" for name, value in values)
+    if scope.shard or scope.base is not None:  # A step may fail in one part and pass in another.
+        text += f"\0{scope.shard}{scope.base}"
     for folder in filter(None, (str(settings.root), settings.inherited.get("HOME"))):
         text = text.replace(folder, "~")
     return hashlib.sha256(ascii(text).encode()).hexdigest()[:16]

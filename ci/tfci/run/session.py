@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfci.config.settings import Settings
 from tfci.errors import InfrastructureError, TfciError
+from tfci.files import write_whole
 from tfci.reports import terminal
 from tfci.results.result import Image
 from tfci.results.verdict import Ending
@@ -69,13 +70,16 @@ class Session:
         return self._supervise(step._replace(where="container") if self.container else step)
 
     @contextmanager
-    def events_file(self, step: Step) -> Iterator[None]:
-        """Build events hold the client's whole environment, so they are private and short-lived."""
+    def private_files(self, step: Step) -> Iterator[None]:
+        """A step's inputs, and its build events, which hold the client's whole environment."""
         with ExitStack() as stack:
             if step.events:
                 step.events.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 step.events.unlink(missing_ok=True)
                 stack.callback(step.events.unlink, missing_ok=True)
+            for path, text in step.inputs:
+                write_whole(path, text.encode())
+                stack.callback(path.unlink, missing_ok=True)
             yield
 
     def read_events(self, step: Step) -> BuildEvents | None:
@@ -92,7 +96,7 @@ class Session:
 
     def _supervise(self, step: Step) -> Ending:
         try:
-            process = self._start(step)
+            process = self.start(step)
         except InfrastructureError as error:
             return Ending(None, error=error)
         grace = float(self.settings.values["TFCI_STOP_GRACE"])
@@ -100,7 +104,8 @@ class Session:
             process, self.log, self.signals.received, timeout=step.timeout, grace=grace
         )
 
-    def _start(self, step: Step) -> Process:
+    def start(self, step: Step) -> Process:
+        """For an action that supervises commands itself."""
         if step.where == "host":
             return HostProcess(step.argv or (), step.directory, self.settings.environment)
         from tfci.run.containers.process import ContainerProcess

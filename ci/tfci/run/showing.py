@@ -20,6 +20,8 @@ def as_json(plan: Plan) -> dict[str, object]:
         ]
 
     shown: dict[str, object] = {"steps": listed(plan.steps)}
+    if plan.notes:
+        shown["notes"] = list(map(secrets.mask, plan.notes))
     if plan.preparation:
         shown["preparation"] = listed(plan.preparation)
     if spec := plan.container:
@@ -34,6 +36,7 @@ def as_json(plan: Plan) -> dict[str, object]:
 
 def as_text(plan: Plan) -> Iterator[str]:
     secrets, root = plan.secrets(), plan.settings.root
+    yield from (f"# {secrets.mask(note)}" for note in plan.notes)
     if spec := plan.container:
         yield f"# The container runs as {spec.user or 'the caller'}, and mounts:"
         yield from (f"#   {mount}" for mount in spec.mounts)

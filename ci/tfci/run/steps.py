@@ -55,7 +55,7 @@ class Steps:
         session, merger = self._session, self._merger
         stamps, before, forgiven = self._reports.stamps(step), merger.counts, self._red.forgiven
         started, clock = time.time(), time.monotonic()
-        with session.events_file(step):
+        with session.private_files(step):
             ending = session.execute(step)
             seconds = round(time.monotonic() - clock, 3)
             events = session.read_events(step)
@@ -67,7 +67,7 @@ class Steps:
         must_test = (
             bool(step.junit) or step.verb in bazel.TEST_VERBS
         ) and not step.allow_all_skipped
-        evidence = Evidence(ending, counts, forgiven, step.verb, events, must_test)
+        evidence = Evidence(ending, counts, forgiven, step.verb, events, must_test, step.computed)
         judgement = verdict.judge(evidence)
 
         command = step.shown(self._secrets)

@@ -1,13 +1,13 @@
 """Bazel's verbs, flags, exit codes and console."""
 
 import re
-from collections.abc import Iterator, Sequence
 
 EVENTS_FLAG = "--build_event_json_file"
 BUILD_VERBS = ("build", "coverage", "run", "test")
 TEST_VERBS = ("coverage", "test")
 
 TESTS_FAILED = 3
+NO_TESTS = 4
 INTERRUPTED = 8
 INFRASTRUCTURE = {
     32: "the remote execution environment failed",
@@ -19,15 +19,6 @@ INFRASTRUCTURE = {
     39: "the remote cache evicted a file that it needed",
     45: "the results server refused its results",
 }
-
-
-def without_targets(arguments: Sequence[str]) -> Iterator[str]:
-    """A label that may be the value of the flag before it stays."""
-    for before, word in zip(["", *arguments], arguments, strict=False):
-        if word == "--":
-            return
-        if not re.match(r"//|[@:]|\.\.\.", word) or re.fullmatch(r"--[^=]+", before):
-            yield word
 
 
 def results_url(console: str) -> str:

@@ -1,14 +1,57 @@
-"""Which configs a .bazelrc and its imports define."""
+"""What a .bazelrc and its imports say."""
 
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tfci.errors import UsageError
 
 # For each config: the configs that it pulls in, with the file and line that do so.
 Configs = dict[str, list[tuple[str, Path, int]]]
+
+
+class Statement(NamedTuple):
+    command: str
+    config: str
+    arguments: list[str]
+    path: Path
+    line: int
+
+
+class Rc:
+    """The workspace's .bazelrc, and each file that `--bazelrc` names."""
+
+    def __init__(self, workspace: Path, startup_options: Sequence[str] = ()) -> None:
+        self.files: set[Path] = set()  # Also those that are named and absent.
+        self.statements: list[Statement] = []
+        self._workspace = workspace
+        named = re.findall(r"(?:^|\0)--bazelrc[=\0]([^\0]+)", "\0".join(startup_options))
+        for name in [".bazelrc", *named]:
+            self._read(workspace / name)
+
+    def arguments(self, verb: str, config: str = "") -> Iterator[list[str]]:
+        """The lines that Bazel applies to a verb that builds, in its order."""
+        inherited = ["always", "common", "build", *["test"] * (verb == "coverage"), verb]
+        for command in dict.fromkeys(inherited):
+            yield from (s.arguments for s in self.statements if s[:2] == (command, config))
+
+    def _read(self, path: Path) -> None:
+        seen = path.resolve() in self.files
+        self.files.add(path.resolve())
+        if seen or not path.is_file():
+            return
+        for line, (first, *arguments) in _lines(path):
+            if first in ("import", "try-import") and arguments:
+                name = arguments[0].replace("%workspace%", str(self._workspace))
+                if first == "import" and not (self._workspace / name).exists():
+                    problem = f"the imported file {arguments[0]} does not exist."
+                    raise UsageError(problem, "Create it, or use try-import.", f"{path}:{line}")
+                self._read(self._workspace / name)
+            else:
+                command, _, config = first.partition(":")
+                self.statements.append(Statement(command, config, arguments, path, line))
 
 
 def configs_in(arguments: Sequence[str]) -> Iterator[str]:
@@ -21,37 +64,19 @@ def configs_in(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def defined_configs(workspace: Path, startup_options: Sequence[str] = ()) -> Configs:
-    """Reads the workspace's .bazelrc, and each file that `--bazelrc` names."""
-    named = re.findall(r"(?:^|\0)--bazelrc[=\0]([^\0]+)", "\0".join(startup_options))
     configs: Configs = {}
-    seen: set[Path] = set()
-    for name in [".bazelrc", *named]:
-        _read(workspace / name, workspace, configs, seen)
+    for _, config, arguments, path, line in Rc(workspace, startup_options).statements:
+        if config:
+            configs.setdefault(config, []).extend((n, path, line) for n in configs_in(arguments))
     return configs
 
 
-def _read(path: Path, workspace: Path, configs: Configs, seen: set[Path]) -> None:
-    if not path.is_file() or path.resolve() in seen:
-        return
-    seen.add(path.resolve())
-    for line, (command, *arguments) in _statements(path):
-        if command in ("import", "try-import") and arguments:
-            target = workspace / arguments[0].replace("%workspace%", str(workspace))
-            if command == "import" and not target.exists():
-                problem = f"the imported file {arguments[0]} does not exist."
-                raise UsageError(problem, "Create it, or use try-import.", f"{path}:{line}")
-            _read(target, workspace, configs, seen)
-        elif ":" in command:
-            uses = configs.setdefault(command.partition(":")[2], [])
-            uses += [(name, path, line) for name in configs_in(arguments)]
-
-
-def _statements(path: Path) -> Iterable[tuple[int, list[str]]]:
+def _lines(path: Path) -> Iterable[tuple[int, list[str]]]:
     line = 1
     for text in re.split(r"(?<!\\)\n", path.read_text(encoding="utf-8-sig", errors="replace")):
         joined = text.replace("\\\n", "")
         try:
-            words = shlex.split(joined, comments=True) if re.search("['\"]", joined) else None
+            words = shlex.split(joined, comments=True) if re.search("['\"\\\\]", joined) else None
         except ValueError:  # Bazel lets the end of the line close a quote.
             words = None
         if words := words or joined.partition("#")[0].split():

@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import re
 import stat
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+
+from tfci.errors import InfrastructureError
 
 USUAL_BASES = ("main", "master")
 
@@ -72,8 +75,7 @@ def find_base(root: Path, base_branch: str) -> tuple[str, str] | None:
         return full.split("/", 3 if full.startswith("refs/remotes/") else 2)[-1], tip
     if not base_branch:
         return None
-    revision = f"{base_branch}^{{commit}}"
-    tip = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", revision).strip()
+    tip = has_commit(root, base_branch)
     return (base_branch, tip) if tip else None
 
 
@@ -85,6 +87,58 @@ def merge_base(root: Path, commit: str) -> str:
 def first_parents(root: Path, commit: str, most: int) -> list[str]:
     """The commits that a branch went through, from `commit` back."""
     return _git(root, "rev-list", "--first-parent", f"--max-count={most}", commit, "--").split()
+
+
+def has_commit(root: Path, revision: str) -> str:
+    """The commit that `revision` names, or nothing."""
+    options = ["--verify", "--quiet", "--end-of-options"]
+    return _git(root, "rev-parse", *options, f"{revision}^{{commit}}").strip()
+
+
+def changed_since(root: Path, commit: str) -> set[str]:
+    """What differs in the tree or the index, and what is untracked. Raises if git fails."""
+    diff = ["diff", "--name-only", "--relative", "--no-renames", "--ignore-submodules=none", "-z"]
+    untracked = ["ls-files", "--others", "--exclude-standard", "-z"]
+    commands = ([*diff, commit, "--"], [*diff, "--cached", commit, "--"], untracked)
+    listings = [_run(root, *command) for command in commands]
+    if None in listings:
+        problem = f"git cannot compare the checkout with {commit}."
+        raise InfrastructureError(problem, f"Run `git diff {commit}` to see why.", root)
+    return {
+        name for listing in listings for name in os.fsdecode(listing or b"").split("\0") if name
+    }
+
+
+def files(root: Path) -> set[str]:
+    """Every file that git does not ignore; outside a repository, every file."""
+    listing = _run(root, "ls-files", "--cached", "--others", "--exclude-standard", "-z")
+    if listing is None:
+        return {os.path.relpath(f"{at}/{n}", root) for at, _, names in os.walk(root) for n in names}
+    return set(filter(None, os.fsdecode(listing).split("\0")))
+
+
+def files_matching(root: Path, expression: str, glob: str) -> list[str]:
+    found = _git(root, "grep", "--untracked", "--no-full-name", "-lzE", expression, "--", glob)
+    return found.split("\0")[:-1]
+
+
+def links(root: Path) -> list[str]:
+    """The symbolic links in the index."""
+    return re.findall(r"(?:^|\0)120000 [^\t]*\t([^\0]*)", _git(root, "ls-files", "--stage", "-z"))
+
+
+def present_at(root: Path, commit: str, paths: Sequence[str]) -> set[str]:
+    if not paths:
+        return set()
+    listing = _git(
+        root, "--literal-pathspecs", "ls-tree", "--name-only", "-z", commit, "--", *paths
+    )
+    return set(listing.split("\0"))
+
+
+def shallow_ends(root: Path) -> list[str]:
+    """The commits behind HEAD at which a shallow clone's history stops."""
+    return _git(root, "rev-list", "--max-parents=0", "HEAD").split()
 
 
 def common_dir(root: Path) -> Path:

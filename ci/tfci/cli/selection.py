@@ -1,0 +1,66 @@
+"""`tfci changed` and `tfci affected`."""
+
+from typing import Any
+
+import click
+
+from tfci.cli import options
+from tfci.errors import UsageError
+from tfci.reports.messages import warn
+
+
+@click.command(epilog="Example: tfci changed --base origin/main --json")
+@options.base_option
+@options.env_option
+@options.set_option
+@options.json_option
+def changed(base: str | None, as_json: bool, **choices: Any) -> None:
+    """List the files changed since the merge base, committed or not."""
+    from tfci.selection.changes import changes
+
+    found = changes(options.load_settings(options.current_project(), **choices), base)
+    if found.doubt:
+        warn(f"every file counts as changed, as {found.doubt}.")
+    if as_json:
+        options.print_json({"existing": found.existing, "deleted": found.deleted})
+    else:
+        for line in (*found.existing, *(f"{name} (deleted)" for name in found.deleted)):
+            click.echo(line)
+
+
+@click.command(epilog="Example: tfci affected --base main --why //kernels:matmul_test")
+@options.base_option
+@click.option("--why", metavar="TARGET", help="Show the path from a changed file to TARGET.")
+@options.env_option
+@options.set_option
+@options.json_option
+def affected(base: str | None, why: str | None, as_json: bool, **choices: Any) -> None:
+    """List the pycpp tests that a change can affect."""
+    from tfci.jobs import pycpp
+    from tfci.jobs.narrowing import selector_for
+    from tfci.jobs.steps import Planner
+    from tfci.run.plan import Scope
+    from tfci.selection.graph import QueryError
+
+    project = options.current_project()
+    settings = options.load_settings(project, **choices)
+    planner = Planner(project, settings, Scope(base))
+    selector = selector_for(planner, pycpp.bazel_step(planner))
+    selection = selector.affected(planner.changes)
+    reason = settings.secrets().mask(selection.reason)
+    tests = [test.label for test in selection.tests]
+    builds = [target.label for target in selection.builds]
+    answer = {"mode": selection.mode, "reason": reason, "targets": tests, "builds": builds}
+    lines = [f"{selection.mode}: {reason}", *tests, *(f"{label} (built)" for label in builds)]
+    if why and selection.mode != "all":
+        try:
+            answer["path"] = path = selector.why(planner.changes, why)
+        except QueryError as error:
+            raise UsageError(
+                str(error), "Name a target, such as //package:test.", "--why"
+            ) from None
+        lines = ["\n  -> ".join(path) or f"{why} depends on nothing that changed."]
+    if as_json:
+        options.print_json(answer)
+    else:
+        click.echo("\n".join(lines))

@@ -1,0 +1,5 @@
+"""The jobs that run the project's checks."""
+
+from tfci.jobs.steps import BuiltIn
+
+JOBS: dict[str, BuiltIn] = {}

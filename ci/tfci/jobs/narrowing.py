@@ -1,0 +1,79 @@
+"""Applies `--base` and `--shard` to a Bazel step."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tfci.jobs.preparation import entry_steps
+from tfci.run.outside_job import prepare
+from tfci.run.plan import Step
+from tfci.run.session import Session
+from tfci.selection import shards
+from tfci.selection.affected import Selection, Selector
+from tfci.selection.graph import Graph
+
+if TYPE_CHECKING:
+    from tfci.jobs.steps import Planner
+
+_MOST_IN_ARGV = 50
+
+
+def selector_for(planner: "Planner", step: Step) -> Selector:
+    settings = planner.settings
+
+    def open_session() -> Session:
+        return prepare(settings, entry_steps(settings) if step.where == "container" else (), 2)
+
+    graph = Graph(planner.project, settings, step.where, open_session)
+    startup, words = step.bazel_parts()
+    return Selector(planner.project, settings, graph, startup, words)
+
+
+def narrow(planner: "Planner", step: Step) -> Step | None:
+    """The step with its targets named, or as it was if all must run, or None if none need."""
+    base, shard = planner.scope.base, planner.scope.shard
+    durations = shards.read_durations(planner.settings) if shard else {}
+    selector = selector_for(planner, step)
+    selection = Selection("all", "") if base is None else selector.affected(planner.changes)
+    if selection.mode == "all" and selection.reason:
+        planner.notes.append(f"{step.name}: every target is selected, as {selection.reason}.")
+    if shard and selection.mode == "all" and selection.repeatable:
+        selection = selector.everything("")
+        if selection.mode == "all":
+            planner.notes.append(f"{step.name}: {selection.reason}.")
+    if selection.mode == "all":
+        if shard:  # The other shards may have come to another list, so none can be counted on.
+            planner.notes.append(f"{step.name}: this shard runs them all.")
+        return step
+
+    tests = [test.label for test in selection.tests]
+    builds = [target.label for target in selection.builds]
+    what = f"{len(tests)} test(s) and {len(builds)} other target(s)"
+    if base is not None and selection.reason:
+        said = f"{what} are affected" if tests or builds else f"nothing runs, as {selection.reason}"
+        planner.notes.append(f"{step.name}: {said}.")
+    if shard:
+        index, count = shard
+        tests = shards.split(shards.estimates(selection.tests, durations), count)[index - 1]
+        builds = builds[index - 1 :: count]
+        planner.notes.append(
+            f"{step.name}: shard {index}/{count} has {len(tests)}/{len(selection.tests)} tests."
+        )
+    return _with_targets(step, selector, tests + builds) if tests or builds else None
+
+
+def _with_targets(step: Step, selector: Selector, labels: list[str]) -> Step:
+    startup, (verb, *_) = step.bazel_parts()
+    # A wildcard passes over a target that cannot be built here; a name would be an error.
+    argv = [
+        "bazel",
+        *startup,
+        verb,
+        *selector.command.flags,
+        "--skip_incompatible_explicit_targets",
+    ]
+    if len(labels) <= _MOST_IN_ARGV:
+        return step._replace(argv=(*argv, "--", *labels), computed=True)
+    text = "".join(f"{label}\n" for label in labels)
+    path = Path(f"{step.events}.targets")
+    argv.append(f"--target_pattern_file={path}")
+    return step._replace(argv=tuple(argv), computed=True, inputs=((path, text),))

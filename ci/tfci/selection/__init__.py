@@ -1,0 +1,1 @@
+"""What a job need not do: changed files, affected targets, shards."""

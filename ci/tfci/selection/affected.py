@@ -1,0 +1,143 @@
+"""Which of a Bazel command's targets a change can affect. Any doubt means all of them."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from tfci.config.globs import matcher
+from tfci.config.project import Project
+from tfci.config.settings import Settings
+from tfci.selection import filters, owners, triggers
+from tfci.selection.changes import Changes
+from tfci.selection.graph import Graph, QueryError
+from tfci.tools import bazel_command, bazel_query, git
+from tfci.tools.bazel_query import LANDMARK, Target, union
+from tfci.tools.bazelrc import Rc
+
+# No target depends on these by an edge that `query` follows, yet any may be built with them.
+_TOOLCHAINS = "kind('^(toolchain|platform) rule$', //...)"
+_LABEL = re.compile(r"(?:^--(?:no)?|[=,])@{0,2}(//[\w./+-]*(?::[\w./+-]+)?)(?=$|[=,\s])")
+
+
+class Selection(NamedTuple):
+    mode: Literal["all", "some", "none"]
+    reason: str
+    tests: Sequence[Target] = ()
+    builds: Sequence[Target] = ()  # What is only built.
+    repeatable: bool = True  # Another machine, given the same commits, would come to the same.
+
+
+class Selector:
+    def __init__(
+        self,
+        project: Project,
+        settings: Settings,
+        graph: Graph,
+        startup: Sequence[str],
+        words: Sequence[str],
+    ) -> None:
+        """`words` are the verb and its arguments."""
+        self._project = project
+        self._settings = settings
+        self._graph = graph
+        self._startup = startup
+        self._rc = Rc(project.workspace, startup)
+        self.command = bazel_command.take_apart(self._rc, words[0], words[1:])
+        self._flags = self.command.effective
+
+    def everything(self, reason: str) -> Selection:
+        """All of the command's targets, by name if Bazel can list them."""
+        try:
+            targets = self._query(self._universe())
+        except QueryError as error:
+            return Selection("all", f"the targets cannot be listed: {error}", repeatable=False)
+        return self._sorted(reason, targets)
+
+    def affected(self, changes: Changes) -> Selection:
+        if changes.doubt:
+            return Selection("all", changes.doubt, repeatable=False)
+        paths = self._paths(changes)
+        if reason := triggers.configuration(self._project, self._settings, self._rc, paths):
+            return Selection("all", reason)
+        if not (live := self._live(paths)):
+            return Selection("none", "only inert files changed" if paths else "nothing changed")
+        if reason := triggers.surroundings(self._project, self._flags, live):
+            return Selection("all", reason)
+        try:
+            return self._from_graph(live, self._seeds(changes, live))
+        except QueryError as error:
+            return Selection("all", f"the query failed: {error}", repeatable=False)
+
+    def why(self, changes: Changes, label: str) -> list[str]:
+        """From a changed file to `label`, each step being needed by the next. Empty if none is."""
+        seeds = self._seeds(changes, self._live(self._paths(changes)))
+        expression = f"somepath({bazel_query.quote(label)}, {seeds.expression()})"
+        path = self._graph.query(expression, self._startup, self._flags, ordered=True)
+        labels = [target.label for target in reversed(path)]
+        cause = labels and seeds.packages.get(_package(labels[0]))
+        return [cause, *labels] if cause else labels
+
+    def _paths(self, changes: Changes) -> list[str]:
+        named = [*changes.existing, *changes.deleted]
+        return sorted(owners.through_links(self._project.root, named)) if named else []
+
+    def _live(self, paths: Sequence[str]) -> list[str]:
+        inert = matcher(self._project.config.selection.inert)
+        return [path for path in paths if not inert(path)]
+
+    def _seeds(self, changes: Changes, live: Sequence[str]) -> owners.Seeds:
+        builds = [path for path in live if re.search(r"(^|/)BUILD(\.bazel)?$", path)]
+        new = set(builds) - git.present_at(self._project.root, changes.merge_base, builds)
+        return owners.seeds(self._project, live, new)
+
+    def _from_graph(self, live: Sequence[str], seeds: owners.Seeds) -> Selection:
+        flagged = {_full(label) for flag in self._flags for label in _LABEL.findall(flag)}
+        roots = union(["labels(toolchain, $k)", *map(bazel_query.quote, sorted(flagged))])
+        # One query, since each costs a round trip. `$k` is listed so that its part can be told.
+        answer = self._query(
+            f"let k = {_TOOLCHAINS} in let u = {self._universe()} + {roots} in "
+            f"($u ^ rdeps($u, {seeds.expression()})) + $k + {LANDMARK}"
+        )
+        kinds = ("toolchain", "platform")
+        chains = [target for target in answer if target.kind in kinds]
+        reached = [t for t in answer if t.kind not in kinds and t.label != LANDMARK]
+        everywhere = flagged | {target.toolchain for target in chains}
+        used = [target.label for target in reached if target.label in everywhere]
+        used += [target.label for target in chains if _package(target.label) in seeds.packages]
+        if used:
+            return Selection("all", f"any target may be built with {used[0]}, which is affected")
+
+        [landmark] = (target for target in answer if target.label == LANDMARK)
+        read = self._graph.read_by_repositories(landmark)
+        for name in live:
+            if read & {path := self._project.root / name, *path.parents}:
+                return Selection("all", f"a repository rule reads {name}", repeatable=False)
+        count = f"{len(live)} changed file{'s' * (len(live) != 1)}"
+        return self._sorted(f"they depend on {count}", reached)
+
+    def _universe(self) -> str:
+        if self.command.fixed or not self.command.patterns:
+            raise QueryError("neither the command nor its configs alone give the targets")
+        return bazel_query.targets_of(self.command.patterns)
+
+    def _query(self, expression: str) -> list[Target]:
+        return self._graph.query(expression, self._startup, self._flags)
+
+    def _sorted(self, reason: str, targets: Sequence[Target]) -> Selection:
+        tests, builds = [], []
+        for target in sorted(targets):
+            if filters.is_tested(target, self._flags):
+                tests.append(target)
+            elif filters.is_built(target, self._flags):
+                builds.append(target)
+        if not tests and not builds:
+            return Selection("none", "no target of the job depends on what changed")
+        return Selection("some", reason, tests, builds)
+
+
+def _package(label: str) -> str:
+    return label.partition("//")[2].partition(":")[0]
+
+
+def _full(label: str) -> str:
+    return label if ":" in label else f"{label}:{label.rpartition('/')[2]}"

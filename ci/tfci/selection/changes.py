@@ -1,0 +1,81 @@
+"""The files that differ from the merge base, committed or not."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from tfci.config.settings import Settings
+from tfci.errors import UsageError
+from tfci.tools import git, git_remote
+
+_FIRST_DEPTH = 8
+_MOST_DEPTH = 1 << 20
+
+
+class Changes(NamedTuple):
+    """Paths are from the checkout's root. A rename is in both lists; a submodule is one path."""
+
+    existing: tuple[str, ...]
+    deleted: tuple[str, ...]
+    merge_base: str
+    doubt: str = ""  # Why there is no merge base. Every file then counts as changed.
+
+
+def changes(settings: Settings, base: str | None) -> Changes:
+    """With no `base`: TFCI_BASE_BRANCH, else the remote's default branch, else main or master."""
+    root = settings.root
+    if not git.has_commit(root, "HEAD"):
+        if base is None:
+            return _everything(settings, "the checkout is no git repository, or has no commit")
+        raise UsageError("the checkout is no git repository, or has no commit.", "Omit --base.")
+    named = base if base is not None else settings.values["TFCI_BASE_BRANCH"] or None
+    tip = _find_named(root, named) if named is not None else _infer(root)
+    if named is not None and not tip:
+        where = "--base" if base is not None else settings.origin("TFCI_BASE_BRANCH")
+        problem = f"'{named}' is no branch, tag or commit, here or on the remote."
+        raise UsageError(problem, "Check the spelling, or fetch it.", where)
+    if not tip:
+        return _everything(settings, "no base branch was found; name one with --base")
+    if not (merge_base := _merge_base(root, tip)):
+        return _everything(settings, f"HEAD and {named or tip[:12]} have no merge base in reach")
+    return _sorted(settings, git.changed_since(root, merge_base), merge_base)
+
+
+def _find_named(root: Path, name: str) -> str:
+    return (
+        git.has_commit(root, name)
+        or git.has_commit(root, f"origin/{name}")
+        or git_remote.fetch(root, name)
+    )
+
+
+def _infer(root: Path) -> str:
+    if tip := git.has_commit(root, "origin/HEAD"):
+        return tip
+    if (default := git_remote.default_branch(root)) and (
+        tip := git.has_commit(root, f"origin/{default}") or git_remote.fetch(root, default)
+    ):
+        return tip
+    return (git.find_base(root, "") or ("", ""))[1]
+
+
+def _merge_base(root: Path, tip: str) -> str:
+    depth = _FIRST_DEPTH
+    while not (found := git.merge_base(root, tip)) and depth <= _MOST_DEPTH:
+        if not git.is_shallow(root) or not git_remote.deepen(root, tip, depth):
+            break
+        depth *= 2
+    return found
+
+
+def _everything(settings: Settings, doubt: str) -> Changes:
+    return _sorted(settings, git.files(settings.root), "")._replace(doubt=doubt)
+
+
+def _sorted(settings: Settings, names: set[str], merge_base: str) -> Changes:
+    root = settings.root
+    outputs = f"{os.path.relpath(settings.output_dir, root)}/"
+    listed = sorted(name.rstrip("/") for name in names if not name.startswith(outputs))
+    there = {name for name in listed if os.path.lexists(f"{root}/{name}")}
+    existing = tuple(name for name in listed if name in there)
+    return Changes(existing, tuple(name for name in listed if name not in there), merge_base)

@@ -1,0 +1,94 @@
+"""Asks Bazel's graph, where the job's steps would run."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from tfci.config.project import Project
+from tfci.config.settings import Settings
+from tfci.run.outside_job import capture
+from tfci.run.plan import Step, Where
+from tfci.run.session import Session
+from tfci.tools import bazel, bazel_query
+from tfci.tools.bazel_query import Target
+
+_READ_BY_REPOSITORIES = """
+for marker in "$1"/@*.marker; do [ ! -f "$marker" ] || sed -n '/^FILE:/p; /^DIR/p' "$marker"; done
+"""
+
+
+class QueryError(Exception):
+    """The graph gave no answer."""
+
+
+class Graph:
+    def __init__(
+        self,
+        project: Project,
+        settings: Settings,
+        where: Where,
+        open_session: Callable[[], Session],
+    ) -> None:
+        self._workspace = project.workspace
+        self._settings = settings
+        self._where = where
+        self._open_session = open_session
+
+    def query(
+        self,
+        expression: str,
+        startup: Sequence[str],
+        flags: Sequence[str],
+        *,
+        ordered: bool = False,
+    ) -> list[Target]:
+        """`flags` are those of the build. The lock file is never written."""
+        locked = (self._workspace / "MODULE.bazel.lock").exists()
+        options = [*bazel_query.loading_flags(flags), *bazel_query.OUTPUT_FLAGS, "--nokeep_going"]
+        options += [
+            f"--lockfile_mode={'error' if locked else 'off'}",
+            "--implicit_deps",
+            "--tool_deps",
+        ]
+        options.append(f"--order_output={'deps' if ordered else 'no'}")
+        with self._scratch() as folder:
+            question = Path(folder, "question")
+            question.write_bytes(os.fsencode(expression))
+            argv = ("bazel", *startup, "query", *options, f"--query_file={question}")
+            return list(bazel_query.read_targets(self._capture(argv, Path(folder))))
+
+    def read_by_repositories(self, landmark: Target) -> set[Path]:
+        """The files and folders that the repository rules fetched so far have read."""
+        external = landmark.location.rpartition("/bazel_tools/")[0]
+        with self._scratch() as folder:
+            answer = self._capture(
+                ("sh", "-c", _READ_BY_REPOSITORIES, "sh", external), Path(folder)
+            )
+            text = bazel_query.unmangle(answer.read_text(encoding="utf-8", errors="replace"))
+        paths = set()
+        for name in re.findall(r"^\w+:(\S+)", text, re.MULTILINE):
+            name = name.replace("\\s", " ")  # noqa: PLW2901
+            if own := re.match(r"@{0,2}//:?(.*)", name):
+                paths.add(self._workspace / own[1].replace(":", "/"))
+            elif name.startswith("/"):
+                paths.add(Path(name))
+        return {Path(os.path.normpath(path)) for path in paths}
+
+    @cached_property
+    def _session(self) -> Session:
+        return self._open_session()
+
+    def _scratch(self) -> "tempfile.TemporaryDirectory[str]":
+        self._settings.scratch_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=self._settings.scratch_dir)
+
+    def _capture(self, argv: tuple[str, ...], folder: Path) -> Path:
+        answer = folder / "answer"
+        ending = capture(self._session, Step("", self._workspace, self._where, argv), answer)
+        if ending.exit_code != 0:
+            last_line = ending.output.strip().rpartition("\n")[2]
+            raise QueryError(str(ending.error or bazel.first_error(ending.output) or last_line))
+        return answer

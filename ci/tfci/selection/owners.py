@@ -1,0 +1,83 @@
+"""From changed files to the targets where their effect starts."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from tfci.config.mentions import read_script
+from tfci.config.project import Project
+from tfci.tools import bazel_query, git
+
+_BUILD_FILES = ("BUILD", "BUILD.bazel")
+
+
+class Seeds(NamedTuple):
+    packages: dict[str, str]  # Every target in these has changed, because of that path.
+    files: dict[str, set[str]]  # By package: the names that may be targets.
+
+    def expression(self) -> str:
+        terms = [bazel_query.package(name) for name in sorted(self.packages)]
+        terms += [
+            bazel_query.files_in(name, sorted(files))
+            for name, files in sorted(self.files.items())
+            if name not in self.packages
+        ]
+        return bazel_query.union(terms)
+
+
+def through_links(root: Path, paths: Iterable[str]) -> set[str]:
+    """The paths, and every other that a tracked symbolic link gives to the same files."""
+    found = set(paths)
+    for link in git.links(root):
+        target = os.path.relpath(os.path.realpath(root / link), root)
+        first_hop = (
+            os.path.normpath(Path(link).parent / os.readlink(root / link))
+            if (root / link).is_symlink()
+            else target
+        )
+        for path in list(found):
+            for end in {target, first_hop}:
+                if path == end or path.startswith(f"{end}/"):
+                    found.add(link + path[len(end) :])
+    return found
+
+
+def seeds(project: Project, paths: Iterable[str], new: Iterable[str]) -> Seeds:
+    """`new` are the BUILD files that the base lacked."""
+    workspace = Path(os.path.normpath(project.workspace))
+    lines = read_script(workspace / ".bazelignore").splitlines()
+    ignored = [Path(line.strip()) for line in lines if line.strip() and not line.startswith("#")]
+    added = set(new)
+
+    @cache
+    def is_package(folder: Path) -> bool:
+        return any((workspace / folder / name).is_file() for name in _BUILD_FILES)
+
+    def packages_above(path: Path) -> Iterator[Path]:
+        return filter(is_package, path.parents)
+
+    found = Seeds({}, defaultdict(set))
+    for name in paths:
+        path = Path(os.path.relpath(project.root / name, workspace))
+        if path.parts[0] == ".." or any(map(path.is_relative_to, ignored)):
+            continue
+        owner = next(packages_above(path), None)
+        gone = not os.path.lexists(workspace / path)
+        if owner is None:
+            continue
+        if path.name in _BUILD_FILES or gone:  # A glob may have held it.
+            found.packages.setdefault(_name(owner), name)
+        else:  # A folder can be a source too.
+            within = path.relative_to(owner)
+            found.files[_name(owner)].update(map(str, (within, *within.parents[:-1])))
+        # A new package takes its files from the one around it.
+        if name in added and (outer := next(packages_above(path.parent), None)) is not None:
+            found.packages.setdefault(_name(outer), name)
+    return found
+
+
+def _name(package: Path) -> str:
+    return "" if package == Path() else str(package)

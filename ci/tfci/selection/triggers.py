@@ -1,0 +1,89 @@
+"""Changes whose effect Bazel's graph of targets does not show, and which so run everything."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from tfci.config.globs import matcher
+from tfci.config.mentions import read_script
+from tfci.config.project import CONFIG_NAME, Project
+from tfci.config.settings import Settings
+from tfci.tools import git
+from tfci.tools.bazelrc import Rc
+
+_ROOTS = ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel", "REPO.bazel")
+_BAZELS_OWN = matcher(
+    [
+        *(*_ROOTS, "WORKSPACE.bzlmod", "*.MODULE.bazel", "MODULE.bazel.lock", "VENDOR.bazel"),
+        *("*.bzl", "*.scl", ".bazelignore", ".bazeliskrc", ".bazelversion", "prelude_bazel"),
+        *("**/tools/bazel", "platform_mappings"),
+    ]
+)
+_DEFINES_REPOSITORIES = r"repository_rule|module_extension|_repository\(|_archive\(|_vendored\("
+
+
+def configuration(project: Project, settings: Settings, rc: Rc, paths: Iterable[str]) -> str:
+    """Why a changed path may alter how everything is built, or nothing. It asks no program."""
+    listed = matcher(project.config.selection.everything)
+    job_files = {a.place.file for a in settings.assignments} | {
+        r.place.file for r in settings.reads
+    }
+    job_files |= {CONFIG_NAME, *(project.place(project.envs_dir / n).file for n in settings.layers)}
+    layers = f"{project.place(project.envs_dir)}/"
+    rc_files = {project.place(path).file for path in rc.files}
+    for path in paths:
+        if listed(path):
+            return f"{path} is under selection.everything"
+        if path in job_files or (path.startswith(layers) and not path.endswith(".md")):
+            return f"{path} configures the job"
+        if path in rc_files or _BAZELS_OWN(path):
+            return f"{path} configures Bazel"
+    return ""
+
+
+def surroundings(project: Project, flags: Sequence[str], paths: Collection[str]) -> str:
+    """Why a changed path may reach the build by another way than as a target, or nothing."""
+    root, workspace = project.root, Path(os.path.normpath(project.workspace))
+    if any(flag.startswith("--aspects=") for flag in flags):
+        return "the graph does not show what --aspects reads"
+
+    definitions = [
+        *(workspace / name for name in (*_ROOTS, "WORKSPACE.bzlmod")),
+        *workspace.glob("*.MODULE.bazel"),
+    ]
+    definitions += [
+        root / name for name in git.files_matching(root, _DEFINES_REPOSITORIES, "*.bzl")
+    ]
+    text = "\n".join(map(read_script, definitions))
+    named = {
+        name.rpartition("/")[2].rpartition(":")[2]
+        for name in re.findall(r"""["']([^"'\s]+)["']""", text)
+    }
+    folders = re.findall(r"""\bpath\s*=\s*["']([^"']+)""", text)
+    folders += [flag.split("=", 2)[-1] for flag in flags if flag.startswith("--override_")]
+    local = {Path(os.path.normpath(workspace / f.replace("%workspace%/", ""))) for f in folders} - {
+        workspace
+    }
+    in_flags = {
+        Path(os.path.normpath(workspace / word.replace("%workspace%/", "")))
+        for flag in flags
+        for word in re.split(r"[=,\s]", flag)[1:]
+    }
+
+    for name in paths:
+        path = root / name
+        inner = [p for p in (path, *path.parents) if p.is_relative_to(workspace) and p != workspace]
+        if local & {path, *path.parents} or any((p / r).exists() for p in inner for r in _ROOTS):
+            return f"{name} is in a local repository"
+        if path.is_dir():
+            return f"{name} is a submodule, or a link to a folder"
+        if (
+            path.name in named
+            and not path.name.startswith("BUILD")
+            and path.is_relative_to(workspace)
+        ):
+            return f"a repository's definition names {path.name}"
+        if path in in_flags:
+            return f"a flag names {name}"
+    return ""
