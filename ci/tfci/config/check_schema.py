@@ -1,7 +1,37 @@
 """The shape of the checks in `tfci.yaml`."""
 
-from tfci.config.section import Section
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from tfci.config.section import Conditional, Seconds
 
 
-class Check(Section, frozen=True):
-    """A code check."""
+class Check(Conditional, frozen=True):
+    """A code check. It has exactly one of `run`, `bazel`, `forbid` and `builtin`."""
+
+    files: Annotated[list[str], Meta(description="Globs of the files that it is given.")] = []
+    depends: Annotated[
+        list[str],
+        Meta(description="Globs. A change or a deletion here runs it, on all of its `files`."),
+    ] = []
+    exclude: Annotated[
+        list[str], Meta(description="Globs that are taken out of `files` and `depends`.")
+    ] = []
+    full_only: Annotated[bool, Meta(description="Run only in `code_check_full`.")] = False
+    run: Annotated[
+        str, Meta(description='A script for `bash -euo pipefail`. The files are in `"$@"`.')
+    ] = ""
+    bazel: Annotated[str, Meta(description="Bazel's verb and arguments. It must exit 0.")] = ""
+    forbid: Annotated[
+        str, Meta(description="Bazel's `query` or `cquery`, with arguments. It must find nothing.")
+    ] = ""
+    builtin: Annotated[
+        Literal["case_collisions", "env_lint", "links"] | None,
+        Meta(description="A check that tfci performs itself."),
+    ] = None
+    fix: Annotated[str, Meta(description="A script like `run`, which `--fix` runs first.")] = ""
+    cure: Annotated[str, Meta(description="What to do about a finding, shown with it.")] = ""
+    timeout: Annotated[
+        Seconds | None, Meta(description="Seconds for each command. Default: no limit.")
+    ] = None

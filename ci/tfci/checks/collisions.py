@@ -1,0 +1,26 @@
+"""Paths that are one path on macOS or Windows."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+
+def case_collisions(root: Path, files: Iterable[str]) -> Iterator[str]:
+    """Folders count too, and are reported once, not again for all that they hold."""
+    spellings: dict[tuple[str, str], str] = {}
+    for path in sorted(with_folders(name for name in files if os.path.lexists(f"{root}/{name}"))):
+        folder, _, name = path.rpartition("/")
+        first = spellings.setdefault((folder, unicodedata.normalize("NFD", name).casefold()), path)
+        if first != path:
+            yield f"{path}:1: is the same path as {first} on macOS or Windows; rename one"
+
+
+def with_folders(files: Iterable[str]) -> set[str]:
+    paths: set[str] = set()
+    for file in files:
+        path = file
+        while path and path not in paths:
+            paths.add(path)
+            path = path.rpartition("/")[0]
+    return paths

@@ -1,0 +1,39 @@
+import json
+import subprocess
+import xml.etree.ElementTree as ET
+
+import pytest
+
+
+@pytest.fixture
+def git(tmp_path):
+    return lambda *words: subprocess.run(["git", *words], cwd=tmp_path, check=True)
+
+
+@pytest.fixture
+def declare(write, git):
+    """Commits the checks, with all that has been written so far, to main."""
+
+    def commit(**checks):
+        write("tfci.yaml", json.dumps({"checks": checks}, indent=1))
+        write("envs/ci_default", "TFCI_HISTORY_ENABLE=0\n")
+        git("init", "-qb", "main")
+        git("add", "-A")
+        git("commit", "-qm", "x")
+
+    return commit
+
+
+@pytest.fixture
+def run(tfci, tmp_path):
+    """A job's exit code, and the outcome and message of each case."""
+
+    def run_job(job, *arguments):
+        code = tfci("run", f"code_check_{job}", *arguments).exit_code
+        cases = ET.parse(tmp_path / "build_output/junit.xml").iter("testcase")
+        return code, {
+            case.get("name"): (case[0].tag, case[0].get("message")) if len(case) else "passed"
+            for case in cases
+        }
+
+    return run_job

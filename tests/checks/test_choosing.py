@@ -1,0 +1,106 @@
+import json
+import os
+
+import pytest
+
+RECORD = {"files": "*.py", "run": 'printf "%s\\0" "$@" >>.git/given'}
+
+
+@pytest.fixture
+def given(tmp_path):
+    return lambda: sorted(os.fsdecode((tmp_path / ".git/given").read_bytes()).split("\0")[:-1])
+
+
+@pytest.fixture
+def planned(tfci):
+    """The headings of the checks in the plan."""
+    return lambda: tfci("plan", "code_check_changed_files").stdout.splitlines()[1::2]
+
+
+def test_any_name_arrives_and_only_changed_regular_files_do(
+    tmp_path, write, git, declare, run, given
+):
+    for name in ("same.py", "gone.py", "old.py"):
+        write(name, name)
+    declare(c=RECORD | {"exclude": "vendor/"}, other={"files": "*.cc", "run": "false"})
+    git("rm", "-q", "gone.py")
+    git("mv", "old.py", "new.py")
+    odd = ["a b.py", "é.py", "two\nlines.py", "$(x)'.py", os.fsdecode(b"\xff.py")]
+    for name in (*odd, "-n.py", "@a.py", "vendor/v.py", "notes.txt"):
+        write(name)
+    (tmp_path / "link.py").symlink_to("same.py")
+    skipped = ("skipped", "It has no file to check.")
+    assert run("changed_files") == (0, {"c": "passed", "other": skipped})
+    assert given() == sorted([*odd, "./-n.py", "./@a.py", "new.py"])
+
+
+def test_a_long_list_is_split_and_a_finding_in_the_first_part_counts(write, declare, run, given):
+    declare(c=RECORD | {"run": RECORD["run"] + "; echo $# >>.git/sizes; [[ $1 != 0* ]]"})
+    names = [f"{n:03}{'x' * 240}.py" for n in range(500)]
+    sizes = write(".git/sizes")
+    for name in names:
+        write(name)
+    assert run("changed_files")[0] == 1
+    assert given() == names
+    assert len(sizes.read_text().split()) == 2
+
+
+def test_a_deleted_dependency_checks_every_file(write, git, declare, planned):
+    write("a.py")
+    write("lint.toml")
+    declare(c=RECORD | {"depends": "lint.toml"}, whole={"depends": "*.toml", "run": "true"})
+    git("rm", "-q", "lint.toml")
+    assert planned() == ["# c: all its files, as lint.toml changed", "# whole: lint.toml changed"]
+
+
+def test_an_edit_of_tfci_yaml_concerns_only_the_edited_check(write, declare, planned):
+    write("a.py")
+    declare(c=RECORD, kept=RECORD)
+    write("tfci.yaml", json.dumps({"checks": {"c": RECORD | {"timeout": 9}, "kept": RECORD}}))
+    assert planned() == ["# c: all its files, as its entry in tfci.yaml changed"]
+
+
+def test_conditions(write, declare, planned):
+    red = {"run": "false"}
+    declare(always=red, full=red | {"full_only": True}, off=red | {"when": {"TFCI_GPU_COUNT": 1}})
+    write("a.txt")
+    assert planned() == ["# always"]
+
+
+def test_an_empty_selection_passes(declare, run):
+    declare(c={"run": "false"})
+    assert run("changed_files") == (0, {})
+
+
+def test_without_a_base_every_file_is_checked(write, git, declare, tfci, given):
+    write("a.py")
+    declare(c=RECORD)
+    git("branch", "-m", "trunk")
+    assert "Every file is checked: no base" in tfci("run", "code_check_changed_files").stdout
+    assert given() == ["a.py"]
+    assert tfci("run", "code_check_changed_files", "--base", "absent").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("check", "problem"),
+    [
+        ("{files: a}", "needs exactly one of"),
+        ("{run: a, bazel: build}", "needs exactly one of"),
+        ("{bazel: build, files: a}", "cannot be given files"),
+        ("{builtin: links}", "would be given no file"),
+        ("""{run: 'lint "$@"'}""", "would be given no file"),
+        ("{forbid: build //a}", "forbid takes a query"),
+        ("{run: a, fix: echo $TFCI_ABSENT}", "TFCI_ABSENT"),
+    ],
+)
+def test_a_wrong_check_is_refused_at_its_line(write, tfci, check, problem):
+    write("tfci.yaml", f"checks:\n  c: {check}\n")
+    done = tfci("env", "lint")
+    assert done.exit_code == 2
+    assert "tfci.yaml:2: " in done.stderr
+    assert problem in done.stderr
+
+
+def test_a_job_with_no_checks_is_refused(tfci):
+    done = tfci("run", "code_check_full")
+    assert (done.exit_code, "no check is declared" in done.stderr) == (2, True)

@@ -1,0 +1,95 @@
+import signal
+import subprocess
+
+from tests.support import TFCI, alive, result_of, wait_for
+
+
+def test_findings_have_a_file_and_a_line(tmp_path, write, declare, run):
+    write("a b.c", "good\nbad\n")
+    declare(
+        plain={"run": 'echo "noise: 1"; echo "$PWD/a b.c:2:7: bad"; exit 1', "cure": "Mend it."},
+        diff={"files": "*.c", "run": r"printf -- '--- %s\t2026\n@@ -2 +2 @@\n' " + '"$@"; exit 4'},
+        vague={"run": "echo no good; exit 3"},
+        quiet={"run": "echo 'a b.c:1: only a remark'"},
+    )
+    assert run("full") == (
+        1,
+        {
+            "plain": ("failure", "a b.c:2: bad\nMend it."),
+            "diff": ("failure", "a b.c:2: the lines from here are not as they should be"),
+            "vague": ("failure", "The checker exited with code 3\nno good"),
+            "quiet": "passed",
+        },
+    )
+    assert "only a remark" in (tmp_path / "build_output/script.log").read_text()
+
+
+def test_a_checker_that_cannot_finish_is_an_error(declare, run, stand_in):
+    stand_in("bazel", "echo 'ERROR: no such package'; exit 7")
+    declare(
+        missing={"run": "no-such-checker"},
+        crashed={"run": "kill -SEGV $$"},
+        hung={"run": "sleep 60", "timeout": 0.05},
+        query={"forbid": "query //a"},
+    )
+    code, cases = run("full")
+    assert code == 1
+    assert cases == {
+        "missing": ("error", "The checker could not finish: exited with code 127"),
+        "crashed": ("error", "The checker could not finish: killed by SIGSEGV"),
+        "hung": ("error", "The checker could not finish: timed out after 0.05 s"),
+        "query": ("error", "The query failed: exited with code 7"),
+    }
+
+
+def test_checks_overlap_and_bazel_commands_do_not(declare, run, stand_in):
+    stand_in("bazel", "mkdir .git/lock && sleep 0.05 && rmdir .git/lock")
+    meet = "touch .git/{}; until [[ -e .git/{} ]]; do sleep 0.01; done"
+    declare(
+        a={"run": meet.format("a", "b"), "timeout": 10},
+        b={"run": meet.format("b", "a"), "timeout": 10},
+        build={"bazel": "build //..."},
+        query={"forbid": "query //a"},
+    )
+    assert run("full") == (0, dict.fromkeys(["a", "b", "build", "query"], "passed"))
+
+
+def test_fixes_run_only_when_asked_and_are_then_checked(write, declare, run):
+    file = write("a.txt", "bad")
+    check = {"files": "*.txt", "run": 'grep good "$@"'}
+    declare(c=check | {"fix": 'echo good >"$1"; exit 1'}, broken=check | {"fix": "no-such-fixer"})
+    assert run("full")[1]["c"][1].endswith("Try --fix.")
+    assert file.read_text() == "bad"
+    code, cases = run("full", "--fix")
+    assert (code, cases["c"], cases["broken (fix)"][0]) == (1, "passed", "error")
+
+
+def test_the_plan_shows_every_command(write, declare, tfci):
+    write("a.py")
+    declare(c={"files": "*.py", "run": "lint", "fix": "mend"}, b={"bazel": "build --nobuild //..."})
+    assert tfci("plan", "code_check_full", "--fix").stdout.splitlines()[1:] == [
+        "# c: all its files",
+        "bash -euo pipefail -c mend c FILE...",
+        "bash -euo pipefail -c lint c FILE...",
+        "# b",
+        "bazel build --nobuild //...",
+    ]
+
+
+def test_secrets_are_masked(tmp_path, declare, run, monkeypatch):
+    monkeypatch.setenv("A_TOKEN", "very-private-value")
+    declare(c={"run": "echo said $A_TOKEN; false"})
+    assert run("full")[1]["c"][1].endswith("said ***")
+    for name in ("checks.xml", "script.log"):
+        assert "very-private" not in (tmp_path / "build_output" / name).read_text()
+
+
+def test_a_signal_ends_every_checker(tmp_path, declare):
+    declare(**{name: {"run": f"echo $$ >.git/{name}; exec sleep 60"} for name in "ab"})
+    marks = [tmp_path / ".git" / name for name in "ab"]
+    with subprocess.Popen([*TFCI, "run", "code_check_full"], cwd=tmp_path) as job:
+        wait_for(lambda: all(mark.exists() and mark.read_text() for mark in marks))
+        job.terminate()
+        assert job.wait(20) == 128 + signal.SIGTERM
+    assert not any(alive(mark.read_text()) for mark in marks)
+    assert result_of(tmp_path)["verdict"] == "interrupted"
