@@ -73,3 +73,33 @@ def test_what_is_held_back_is_bounded(unit):
     shown = sum(len(masker.feed(unit * (60_000 // len(unit)))) for _ in range(12))
     assert shown > 0
     assert len(masker.finish()) < 300_000
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "--remote_header='Authorization=Odd sesame-99'",
+        "'--bes_header=a=Odd sesame-99' -k",
+        '--remote_header=a="Odd sesame-99"',
+        "--remote_header=x.y=sesame-99",
+        "https://me:sesame-99@host",
+        "--test_env=HF_TOKEN=sesame-99 -k",
+        "-e 'MY_TOKEN=sesame-99'",
+        'export DEPLOY_TOKEN="sesame-99"; deploy',
+    ],
+)
+def test_a_secret_inside_a_setting_is_masked_wherever_it_appears(text):
+    assert Secrets.among([("TFCI_ARGS", text)]).mask("<sesame-99>") == "<***>"
+
+
+@pytest.mark.parametrize(
+    "text", ["A_TOKEN=$OTHER", "A_TOKEN=$(cat file)", "docker://a:1@sha256:0", "http://a:80/b@c"]
+)
+def test_what_only_looks_like_one(text):
+    assert Secrets.among([("TFCI_ARGS", text)]).mask(text) == text
+
+
+def test_odd_passwords_and_escaped_spellings():
+    assert Secrets().mask("https://me:a/b#c@host/x") == "https://***@host/x"
+    secrets = Secrets.among([("MY_TOKEN", "back\\slash-é99")])
+    assert secrets.mask(r"a[back\\slash-\xe999] back\\slash-\u00e999") == "a[***] ***"

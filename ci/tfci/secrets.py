@@ -1,9 +1,10 @@
 """Finds secrets and masks them, in text and in a stream of bytes."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Sequence
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 MASK = "***"
 
@@ -13,21 +14,32 @@ _SWITCHES = frozenset(["", "0", "1", "true", "false"])
 # A part of a secret (one line of a key, a URL's password) is masked wherever it stands, if it is
 # long enough not to be an ordinary word.
 _SHORTEST_PART = 8
+_SHORTEST_INLINE = 4
 
 _HEADER_FLAGS = ("remote", "remote_cache", "remote_exec", "remote_downloader", "bes")
 _MARKERS = ("://", *(f"--{flag}_header" for flag in _HEADER_FLAGS))
 _HEADER = rf"--(?:{'|'.join(_HEADER_FLAGS)})_header"
-_HEADER_VALUE = r"""(?:(?i:Bearer|Basic|Token) )?[^\s'"]+"""
-_USER_INFO = r"""[^\s/?#'"<>]{1,4096}"""
+_HEADER_VALUE = r"""(?:(?i:Bearer|Basic|Token|Api-?Key) )?[^\s'"]+"""
+# A name and a password, which may hold anything if it is no port; or a token alone.
+_USER_INFO = (
+    r"""[^\s/:@'"<>]{1,256}:(?!\d+/)[^\s'"<>]{0,4096}?(?=@[^\s@/]*(?:[\s/]|$))"""
+    r"""|[^\s/?#'"<>]{1,4096}"""
+)
 # In each pattern, group 1 stays and group 2 is the secret.
 _PATTERNS = {
-    "://": rf"(://)({_USER_INFO})(?=@)",
-    "_header": rf"""({_HEADER}[= ]['"]?[\w-]+=['"]?)({_HEADER_VALUE})""",
+    "://": rf"(://)({_USER_INFO})(?=@(?!sha256:))",
+    "_header": rf"""({_HEADER}[= ]['"]?[\w.-]+=['"]?)({_HEADER_VALUE})""",
 }
 _IN_TEXT = {marker: re.compile(pattern) for marker, pattern in _PATTERNS.items()}
 _IN_BYTES = {marker.encode(): re.compile(pattern.encode()) for marker, pattern in _PATTERNS.items()}
-_UNFINISHED = re.compile(rf"(?:://(?:{_USER_INFO})?|{_HEADER}[= ]?\S*(?: \S*)?)\Z".encode())
+_UNFINISHED = re.compile(rf"(?:://\S*|{_HEADER}[= ]?\S*(?: \S*)?)\Z".encode())
 _MOST_OVERLAPS = 32
+
+# Inside a command or a list of flags: `NAME=value`, and a header whose quoted value has spaces.
+_ASSIGNED = r"""(?<!\w)(?=(\w+)=(?:"([^"$`]+)"|'([^']+)'|([^\s'"$`;&|()]+)(?![^\s'";&|()])))"""
+_QUOTED_HEADER = (
+    rf"""(?:['"]{_HEADER}=|{_HEADER}[= ]['"]|{_HEADER}[= ](?=[\w.-]+=['"]))[\w.-]+=['"]?([^'"]+)"""
+)
 
 
 class Secrets:
@@ -37,18 +49,28 @@ class Secrets:
     @classmethod
     def among(cls, variables: Sequence[tuple[str, str]], texts: Iterable[str] = ()) -> "Secrets":
         """The values of secret variables, and credentials inside any value or any of `texts`."""
-        whole = [
-            value.strip()
-            for name, value in variables
-            if _SECRET_NAME.search(name) and value.strip().lower() not in _SWITCHES
-        ]
+        whole = [value.strip() for name, value in variables if _is_secret(name, value)]
         parts = [line.strip() for value in whole for line in value.splitlines()]
         text = "\n".join([*(value for _, value in variables), *texts])
         for _, user_info in _IN_TEXT["://"].findall(text):
             password = user_info.split(":", 1)[-1]
             parts += [password, unquote(password)]
-        for _, header in _IN_TEXT["_header"].findall(text):
-            parts.append(header.split()[-1])
+        if "_header" in text:
+            headers = [header for _, header in _IN_TEXT["_header"].findall(text)]
+            for header in headers + re.findall(_QUOTED_HEADER, text):
+                parts += [header.split(maxsplit=1)[-1], *[header] * (" " in header)]
+        for name, *spellings in re.findall(_ASSIGNED, text):
+            if _is_secret(name, value := "".join(spellings)) and len(value) >= _SHORTEST_INLINE:
+                whole.append(value)
+        # Test runners escape the values that they put in names and messages.
+        for value in [value for value in whole if not value.isascii() or not value.isalnum()]:
+            escaped = value.encode("unicode_escape").decode()
+            parts += [
+                escaped,
+                repr(value)[1:-1],
+                json.dumps(value)[1:-1],
+                quote(os.fsencode(value), ""),
+            ]
         return cls(whole + [part for part in parts if len(part) >= _SHORTEST_PART])
 
     def mask(self, text: str) -> str:
@@ -64,9 +86,13 @@ class Secrets:
         masked: list[str] = []
         for word in argv:
             apart = masked and re.fullmatch(_HEADER, masked[-1])
-            header = re.match(r"[\w-]+=" if apart else rf"{_HEADER}=[\w-]+=", word)
+            header = re.match(r"[\w.-]+=" if apart else rf"{_HEADER}=[\w.-]+=", word)
             masked.append(header[0] + MASK if header else self.mask(word))
         return masked
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and value.strip().lower() not in _SWITCHES
 
 
 class StreamMasker:

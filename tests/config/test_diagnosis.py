@@ -25,6 +25,9 @@ CASES = {
     "refuses": ("echo not today\nexit 1", "envs/bad:2: the layer refused", "not today"),
     "exits early": ("exit 0", "envs/bad:1:", "Use `return`"),
     "failing command": ("TFCI_NAME=$(exit 3)", "envs/bad:1:", "exit code 3"),
+    "fatal expansion": ('\n\n: "${TFCI_NAME:?set it}"', "envs/bad:3:", "set it"),
+    "CR alone": ("# a\rTFCI_NAME=1\r", "envs/bad: it has", "with LF or CRLF"),
+    "syntax after set +e": ("set +e\nTFCI_NAME='", "envs/bad:2: a quote", "Close it"),
     "array": ("TFCI_NAME=(a b)", "envs/bad:1: TFCI_NAME is an array", "Write a string"),
     "endless": ("while :; do :; done", "envs/bad:1: the layers ran over", "End the loop"),
     "UTF-16": ("TFCI_NAME=1".encode("utf-16"), "envs/bad: it has a NUL", "UTF-8"),
@@ -54,6 +57,12 @@ def test_a_missing_layer_names_the_line_that_asked_for_it(tfci, write):
     assert "Did you mean linux?" in done.stderr
 
 
+def test_one_layers_shell_options_do_not_hide_the_next_ones_failure(tfci, write):
+    write("envs/lax", "set +e")
+    write("envs/bad", "false\ntrue")
+    assert "envs/bad:1: `false` failed" in tfci("env", "show", "--env", "lax,bad").stderr
+
+
 def test_undeclared_can_be_a_warning(tfci, write):
     write("tfci.yaml", "envs: {undeclared: warn}")
     write("envs/layer", "TFCI_NEW=1")
@@ -63,7 +72,7 @@ def test_undeclared_can_be_a_warning(tfci, write):
 
 
 @pytest.mark.parametrize(
-    "argument", ["TFCI_OUTPUT_DIR", "TFCI_OUTPUT_DRI=x", "PATH=x", "TFCI_$(x)=1"]
+    "argument", ["TFCI_OUTPUT_DIR", "TFCI_OUTPUT_DRI=x", "PATH=x", "TFCI_GIT_DIR=x", "TFCI_$(x)=1"]
 )
 def test_bad_set(tfci, argument):
     done = tfci("env", "show", "--set", argument)

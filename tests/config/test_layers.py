@@ -93,6 +93,7 @@ def test_a_project_with_another_prefix_and_fallback_defaults(tfci, write, monkey
         "false || [[ $? == 1 ]] && TFCI_A=x",
         "TFCI_A=x; (TFCI_A=y); return; TFCI_A=z",
         "TFCI_A=x # not $TFCI_NOPE",
+        'TFCI_A="a TFCI_A=(b)"; TFCI_A=x',
         "sleep 5 & TFCI_A=x",
     ],
 )

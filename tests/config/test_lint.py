@@ -43,7 +43,7 @@ def test_this_repository_is_silent(tfci):
         ("envs/x", "TFCI_BAZEL_COMMON_ARGS='--config old'", "envs/x:1: --config old is not"),
         ("envs/x", "TFCI_BAZEL_COMMON_ARGS=--config=outer", "more.rc:3: --config inner is not"),
         ("envs/x", "TFCI_A='", "envs/x:1: a quote is not closed"),
-        ("envs/x", "TFCI_A = 1", "envs/x:1: `TFCI_A = 1`"),
+        ("envs/x", "TFCI_A = 1", "envs/x:1: TFCI_A is not assigned"),
         (
             "tfci.yaml",
             "jobs:\n j:\n  steps:\n  - bazel: test --config=no",

@@ -10,6 +10,7 @@ def project(write):
     write("envs/cache", 'TFCI_ARGS="$TFCI_ARGS --cache"')
     write("envs/fallback", "TFCI_ARGS=${TFCI_ARGS:-x}")
     write("envs/remote")
+    write("envs/three", "TFCI_PYTHON=3")
     write(
         "tfci.yaml",
         """
@@ -28,9 +29,10 @@ def project(write):
     ("layers", "message"),
     [
         ("linux,py1", "Put py1 before linux"),
+        ("py1,linux,three", "Put three before linux"),
         ("py1,cache,linux", "Put linux before cache"),
         ("py1,remote,linux", "Put linux before remote"),
-        ("linux", "Put py1 or py2 before linux"),
+        ("linux", "Put py1 or py2 or three before linux"),
         ("py1,py2,linux", "py1 and py2 conflict"),
         ("py1,linux,cache,remote", "remote and cache conflict"),
     ],
@@ -49,6 +51,7 @@ def test_a_faulty_list_warns_in_show_and_plan_and_stops_lint_and_run(
     [
         ["--env", "py1,py1,linux,cache,cache"],
         ["--env", "py1,linux,remote"],
+        ["--env", "py1,linux,three,linux"],
         ["--env", "py1,fallback,linux"],
         ["--env", "linux", "--set", "TFCI_PYTHON=3"],
     ],

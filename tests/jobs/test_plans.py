@@ -18,18 +18,18 @@ def test_a_bazel_step_gets_startup_options_events_and_expanded_words(tfci, write
         jobs:
           j:
             steps:
-              - bazel: --batch test $TFCI_BAZEL_COMMON_ARGS --x=$TFCI_OUTPUT_DIR -- //... -//a:*
+              - bazel: --idle 9 test $TFCI_BAZEL_COMMON_ARGS --x=$TFCI_OUTPUT_DIR -- -//a:*
         """,
     )
     sets = ["BAZEL_BAZELRC_ARGS=--nohome_rc", "BAZEL_COMMON_ARGS=-k '--y=a b'", "OUTPUT_DIR=o ut"]
     [step] = steps(tfci, "j", *(f"--set=TFCI_{assignment}" for assignment in sets))
-    assert step["argv"].pop(4).startswith("--build_event_json_file=")
+    assert step["argv"].pop(5).startswith("--build_event_json_file=")
     assert step == {
         "name": "step 1",
         "where": "host",
         "argv": [
-            *("bazel", "--nohome_rc", "--batch", "test", "-k", "--y=a b"),
-            *(f"--x={tmp_path}/o ut", "--", "//...", "-//a:*"),
+            *("bazel", "--nohome_rc", "--idle", "9", "test", "-k", "--y=a b"),
+            *(f"--x={tmp_path}/o ut", "--", "-//a:*"),
         ],
     }
 
@@ -44,14 +44,17 @@ def test_run_executes_the_plan_that_plan_prints(tfci, stand_in, write, tmp_path)
     assert result_of(tmp_path)["steps"][0]["argv"] == step["argv"]
 
 
-def test_conditions_choose_the_steps(tfci, write):
+def test_conditions_choose_the_steps(tfci, write, monkeypatch):
+    monkeypatch.setenv("WEATHER", "fine")
     write(
         "tfci.yaml",
         """
         jobs:
           j:
             steps:
-              - {name: a, run: x, when: {TFCI_STOP_GRACE: [5, 10]}}
+              - name: a
+                run: x
+                when: {TFCI_STOP_GRACE: [5, 10], WEATHER: fine, TFCI_DOCKER_ENABLE: ""}
               - {name: b, run: x, unless: {TFCI_STOP_GRACE: 10}}
         """,
     )
@@ -66,6 +69,8 @@ def test_conditions_choose_the_steps(tfci, write):
         ("run: echo $TFCI_OUTPUT", "Did you mean TFCI_OUTPUT_DIR?"),
         ("bazel: test 'a", "a quote is not closed"),
         ("bazel: --batch", "no verb"),
+        ("bazel: tset //...", "Did you mean test?"),
+        ("bazel: bazel test //...", "no verb"),
         ("bazel: test --build_event_json_file=x", "passes --build_event_json_file itself"),
     ],
 )

@@ -1,6 +1,10 @@
 """Secrets reach neither the terminal nor any file in the output folder."""
 
-from tests.support import red_cases
+import xml.etree.ElementTree as ET
+
+import pytest
+
+from tests.support import PASSING, red_cases
 
 SECRETS = ["hunter<&>'2", "url-password", "header-value", "layer-made", "second line of key"]
 
@@ -41,3 +45,23 @@ def test_a_failing_layer_does_not_show_its_secret(tfci, write):
     write("envs/ci_default", "MY_TOKEN=layer-made\necho $MY_TOKEN\nexit 1")
     stderr = tfci("env", "show").stderr
     assert ("layer-made" in stderr, "***" in stderr) == (False, True)
+
+
+def test_a_secret_that_is_also_a_tag_spoils_no_report(tfci, job, write, monkeypatch, tmp_path):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "test")
+    monkeypatch.setenv("MY_TOKEN", "isn't it")
+    write("a.xml", PASSING.replace("good", "isn&apos;t it"))
+    job({"run": "cp a.xml $TFCI_OUTPUT_DIR", "junit": "$TFCI_OUTPUT_DIR/a.xml"})
+    assert tfci("run", "j").exit_code == 0
+    [case] = ET.parse(tmp_path / "build_output/a.xml").iter("testcase")
+    assert case.get("name") == "***"
+
+
+@pytest.mark.parametrize(
+    "layer", ['TFCI_A_TOKEN=sesame\nTFCI_DOCKER_IMAGE="$TFCI_A_TOKEN x"', "TFCI_A_TOKEN = sesame"]
+)
+def test_a_finding_does_not_show_a_secret(tfci, write, layer):
+    write("envs/ci_default", layer)
+    for command in ("lint", "show"):
+        stderr = tfci("env", command).stderr
+        assert ("ci_default:" in stderr, "sesame" in stderr) == (True, False)

@@ -25,12 +25,21 @@ def test_tensorflows_keys_give_their_tags(write, tmp_path):
     assert found == [f"images.invalid/build:{tag}" for tag in tags.values()]
 
 
+def test_a_default_in_bash_and_a_file_that_is_absent(tfci, write, tmp_path):
+    write("tfci.yaml", "docker: {pins: [files: a]}")
+    assert tfci("docker", "pin", "--check").exit_code == 2
+    write("a", f"IMAGE=${{IMAGE:-my-host:1/a-b:c@{OLD}}}")
+    assert [pin.reference for pin in find_pins(find_project(tmp_path), print)] == [
+        "my-host:1/a-b:c"
+    ]
+
+
 def test_what_cannot_be_refreshed_is_reported(write, tmp_path):
-    write("tfci.yaml", "docker: {pins: [files: [a, absent]]}")
+    write("tfci.yaml", "docker: {pins: [files: a]}")
     write("a", f"untagged@{OLD}\n$REGISTRY/x:1@{OLD}\ncut:1@sha256:12\n")
     warnings = []
     assert find_pins(find_project(tmp_path), warnings.append) == []
-    assert [warning.split(": ")[0] for warning in warnings] == ["a:1", "a:2", "a:3", "tfci.yaml:1"]
+    assert [warning.split(": ")[0] for warning in warnings] == ["a:1", "a:2", "a:3"]
 
 
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])

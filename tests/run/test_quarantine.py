@@ -36,13 +36,23 @@ def test_a_quarantined_failure_alone_passes_and_is_shown_apart(run, tmp_path, th
     [
         (FAILING, "kill -SEGV $$", {}),
         (FAILING, "exit 3", {}),
+        (FAILING, "false\n./more_checks", {}),
         (FAILING, "exec sleep 60", {"timeout": 0.3}),
         (FAILING.replace("failure", "error"), "exit 1", {}),
         (FAILING[:-12], "exit 1", {}),
         (f"<testsuites>{FAILING}{FAILING.replace('bad', 'worse')}</testsuites>", "exit 1", {}),
         (PASSING, "exit 1", {}),
     ],
-    ids=["crash", "other code", "timeout", "error", "cut report", "another failure", "no failure"],
+    ids=[
+        "crash",
+        "other code",
+        "commands left out",
+        "timeout",
+        "error",
+        "cut report",
+        "another failure",
+        "no failure",
+    ],
 )
 def test_what_is_never_forgiven(run, tmp_path, xml, then, step):
     assert run(xml, then, **step).exit_code != 0

@@ -184,3 +184,27 @@ def test_an_output_folder_that_is_a_file(tfci, job, write):
     write("build_output")
     done = tfci("run", "j")
     assert (done.exit_code, "Set TFCI_OUTPUT_DIR" in done.stderr) == (2, True)
+
+
+def test_a_step_may_name_its_report_like_tfcis_and_its_other_files_are_kept(tfci, job, tmp_path):
+    script = f"cd $TFCI_OUTPUT_DIR; echo '{PASSING}' >junit.xml; echo coverage >index.html"
+    job({"run": script, "junit": "$TFCI_OUTPUT_DIR/junit.xml"})
+    assert tfci("run", "j").exit_code == 0
+    assert (tmp_path / "build_output/index.html.kept-1").read_text() == "coverage\n"
+    assert result_of(tmp_path)["counts"]["passed"] == 1
+
+
+def test_a_report_that_the_user_replaced_is_kept(tfci, job, write, tmp_path):
+    job(":")
+    tfci("run", "j")
+    write("build_output/index.html", "mine")
+    tfci("run", "j")
+    assert [path.name for path in tmp_path.glob("build_output/*.kept-*")] == ["index.html.kept-1"]
+
+
+def test_a_step_that_removes_the_output_folder_costs_no_report(tfci, job, tmp_path):
+    job(reporting(PASSING, "echo first$((1))"), "rm -r build_output; echo second$((2)); exit 3")
+    assert tfci("run", "j").exit_code == 3
+    assert result_of(tmp_path)["counts"]["passed"] == 1
+    log = (tmp_path / "build_output/script.log").read_text()
+    assert all(line in log for line in ("first1", "second2", "FAILED"))

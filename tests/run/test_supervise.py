@@ -6,11 +6,12 @@ import pytest
 
 from tests.support import alive, red_cases, result_of, wait_for
 
-# Children in the step's group, in a group of their own, and in a session of their own.
+# Children in the step's group, in a group and a session of their own, and a daemon.
 FAMILY = """
 sleep 60 & echo $! >>pids
 (trap '' TERM INT; exec sleep 60) & echo $! >>pids
 setsid sleep 60 & echo $! >>pids
+(setsid sleep 60 & echo $! >>pids)
 set -m; sleep 60 & echo $! >>pids; set +m
 echo $$ >>pids; touch running
 """
@@ -64,3 +65,28 @@ def test_a_second_interrupt_does_not_wait(job, start, tmp_path):
     assert run.wait(timeout=30) == 130
     assert survivors(tmp_path) == []
     assert result_of(tmp_path)["verdict"] == "interrupted"
+
+
+def test_a_terminal_that_nobody_reads_does_not_hold_up_a_deadline(job, start, tmp_path):
+    job({"run": "echo $$ >pids; touch running; exec yes", "timeout": 0.3})
+    start()
+    wait_for((tmp_path / "build_output/result.json").exists)
+    assert survivors(tmp_path) == []
+
+
+def test_the_next_run_ends_the_steps_of_one_that_was_killed(tfci, job, start, tmp_path):
+    job("[[ -e running ]] || { echo $$ >pids; touch running; kill -KILL $PPID; exec sleep 60; }")
+    start().wait()
+    assert survivors(tmp_path)
+    assert tfci("run", "j").exit_code == 0
+    wait_for(lambda: not survivors(tmp_path))
+
+
+def test_a_signal_ends_a_layer_too(job, start, write, tmp_path):
+    job(":")
+    write("envs/ci_default", "sleep 60 & echo $! $$ >pids; touch running; wait")
+    run = start()
+    wait_for((tmp_path / "running").exists)
+    run.terminate()
+    assert run.wait() == 143
+    wait_for(lambda: not survivors(tmp_path))

@@ -26,20 +26,26 @@ def diagnose(project: Project, trace: bash.Trace) -> UsageError:
     if not trace.records:
         return LayerError(f"bash did not start: {trace.output}", "Check $BASH_ENV.")
     error = _diagnose(project, trace)
-    secrets = Secrets.among(list(trace.environment.items()))
+    secrets = Secrets.among(list(trace.environment.items()), [r.text for r in trace.records[-3:]])
     return type(error)(secrets.mask(error.problem), secrets.mask(error.cure), error.where)
 
 
 def _diagnose(project: Project, trace: bash.Trace) -> UsageError:
     *_, final = trace.records
-    last = next(r for r in reversed(trace.records) if r.kind in ("command", "layer"))
+    *earlier, last = (r for r in trace.records if r.kind in ("command", "layer"))
+    if earlier and last.line == 1 and earlier[-1].text == last.text:
+        last = earlier[-1]  # On its way out after a fatal error, bash shows the command again.
     place, file = project.place(last.file, last.line), project.place(final.file)
     if final.kind == "cycle":
         problem = f"this sources {file}, which is already being sourced."
         return LayerError(problem, "Remove the line, or source another file.", place)
     if final.kind == "unreadable":
-        problem = f"it has a NUL byte, or over {bash.MOST_CHARACTERS:,} characters."
-        return LayerError(problem, "A layer is a short bash file; save it as UTF-8.", file)
+        problem = (
+            f"it has a NUL byte, a CR with no LF, or over {bash.MOST_CHARACTERS:,} characters."
+        )
+        return LayerError(
+            problem, "A layer is a short bash file; save it as UTF-8, with LF or CRLF.", file
+        )
     if final.kind == "endless":
         problem = f"the layers ran over {bash.MOST_COMMANDS:,} commands."
         return LayerError(problem, "End the loop, or move it into a program.", place)
@@ -53,7 +59,7 @@ def _diagnose(project: Project, trace: bash.Trace) -> UsageError:
 
     command = _SOURCE.sub("source ", last.text)
     if spaced := re.match(r"(?:export +)?(\w+)(?: +=|= +\S)", command):
-        problem = f"`{command}` is no assignment, because of the space beside =."
+        problem = f"{spaced[1]} is not assigned, because of the space beside =."
         return LayerError(problem, f"Write {spaced[1]}=value, in quotes if it has spaces.", place)
     if command.startswith("source ") and "source.bash: " in output:
         name = command.split(maxsplit=1)[1].strip("\"'")
@@ -76,7 +82,8 @@ def _diagnose(project: Project, trace: bash.Trace) -> UsageError:
     if trace.exit_code == 127:
         cure = "Check the spelling, and quote a value that has spaces."
         return LayerError(problem, cure, place)
-    return LayerRefusedError(problem, "Mend the command, or add `|| true` if it may fail.", place)
+    cure = "Do as bash says." if blamed else "Mend the command, or add `|| true` if it may fail."
+    return LayerRefusedError(problem, cure, place)
 
 
 def syntax_fault(project: Project, path: Path) -> LayerError | None:

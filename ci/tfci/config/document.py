@@ -4,6 +4,7 @@ The schema, not YAML, decides what a scalar is, so `3.10` and `no` stay the text
 """
 
 import datetime
+import re
 import types
 import typing
 from pathlib import Path
@@ -23,6 +24,16 @@ _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 
 
+class _Loader(yaml.SafeLoader):
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        """YAML would take the `!` off `run: ! grep x`, and so invert it."""
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        if getattr(event, "tag", None):
+            place = Place(self.name, event.start_mark.line + 1)
+            raise UsageError("YAML reads a leading ! as a tag.", "Quote the value.", place)
+        return super().compose_node(parent, index)
+
+
 def parse(path: Path, label: str) -> yaml.Node:
     """The file's one document. `label` names the file in places."""
     try:
@@ -36,7 +47,7 @@ def parse_bytes(content: bytes, label: str) -> yaml.Node:
     if len(content) > MOST_BYTES:
         raise UsageError(f"it is over {MOST_BYTES:,} bytes.", "Move scripts out of it.", label)
     try:
-        loader = yaml.SafeLoader(content)
+        loader = _Loader(content)
         loader.name = label
         return loader.get_single_node() or yaml.MappingNode("", [])
     except yaml.MarkedYAMLError as error:
@@ -152,7 +163,7 @@ class _Converter:
         return entries
 
     def scalar(self, node: yaml.Node, kind: Any, name: str) -> Any:
-        if not isinstance(node, yaml.ScalarNode) or "\0" in node.value:
+        if not isinstance(node, yaml.ScalarNode) or re.search("[\0\ud800-\udfff]", node.value):
             cure = "Write one value, in quotes if it has ': ' or begins with [ or {."
             raise UsageError(f"{name} must be plain text or a number.", cure, _place(node))
         text = node.value
@@ -166,6 +177,7 @@ class _Converter:
             ) from None
         if isinstance(value, str):
             value = Located(value)
+            value.keeps_lines = node.style == "|"
             # The text of a `|` or `>` block begins on the next line.
             value.place = _place(node)._replace(line=_place(node).line + (node.style in ("|", ">")))
         return value

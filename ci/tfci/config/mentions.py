@@ -43,6 +43,20 @@ def without_comments(text: str) -> str:
     return _INERT.sub(lambda match: "" if match[0][0] == "#" else match[0], text)
 
 
+def statements(script: str) -> list[str]:
+    """Its commands, split where bash would go on to another."""
+    code = without_comments(script)
+    ends = [match.span() for match in re.finditer(r"[;\n]|&&", _filled(code))]
+    starts = [0, *(end for _, end in ends)]
+    pieces = (code[a:b] for a, (b, _) in zip(starts, [*ends, (len(code), 0)], strict=True))
+    return [piece.strip() for piece in pieces if piece.strip()]
+
+
+def _filled(code: str) -> str:
+    """Quoted text becomes a filler of the same length, so that offsets still hold."""
+    return _INERT.sub(lambda match: "_" * len(match[0]), code)
+
+
 def _mentions(text: str) -> Iterator[Mention]:
     code = without_comments(text)
     for match in _READ.finditer(code):
@@ -51,9 +65,7 @@ def _mentions(text: str) -> Iterator[Mention]:
         if match[2] in ("=", ":="):
             yield Mention(name, line, assigns=True)
 
-    # Quoted text becomes a filler of the same length, so that offsets still give lines.
-    bare = _INERT.sub(lambda match: "_" * len(match[0]), code)
-    for match in _ASSIGNMENTS.finditer(bare):
+    for match in _ASSIGNMENTS.finditer(_filled(code)):
         line = code.count("\n", 0, match.start(1)) + 1
         for name, appends in _TARGET.findall(match[1]):
             if appends:

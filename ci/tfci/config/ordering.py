@@ -51,19 +51,18 @@ def _applicable(project: Project, settings: Settings) -> Iterator[tuple[int, str
 
 
 def _read_too_early(settings: Settings) -> Iterator[tuple[tuple[int, int], Finding]]:
-    """A layer built on a default that a later layer replaces, so it used the wrong value."""
-    for read in settings.reads:
-        if read.layer == NO_LAYER or (read.optional and read.name in read.feeds):
-            continue
+    """A layer built on a value that a later layer replaces, so it used the wrong one."""
+    for read in {(read.name, read.place): read for read in settings.reads}.values():
         history = settings.history(read.name)
-        fresh = [a for a in history if a.layer != NO_LAYER and not a.appends]
-        if not fresh or fresh[0].layer <= read.layer or any(a.place == SET for a in history):
+        own_fallback = read.optional and read.name in read.feeds
+        if read.layer == NO_LAYER or own_fallback or any(a.place == SET for a in history):
             continue
-        if fresh[0].value not in ("", read.value):
-            early, late = settings.layers[read.layer], settings.layers[fresh[0].layer]
-            problem = f"{early} uses {read.name} before {late} sets it ({fresh[0].place})."
+        later = [a for a in history if a.layer > read.layer and not a.appends]
+        if later and later[-1].value not in ("", read.value):
+            early, late = settings.layers[read.layer], settings.layers[later[-1].layer]
+            problem = f"{early} uses {read.name} before {late} sets it ({later[-1].place})."
             finding = Finding(problem, f"Put {late} before {early}.", read.place, error=True)
-            yield (read.layer, fresh[0].layer), finding
+            yield (read.layer, later[-1].layer), finding
 
 
 def _broken_rules(

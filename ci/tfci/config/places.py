@@ -25,10 +25,15 @@ class Located(str):
     """Text from `tfci.yaml` that remembers its place."""
 
     place: Place
+    keeps_lines = False  # Its lines are the file's.
 
 
 def place_of(text: str) -> Place:
     return text.place if isinstance(text, Located) else Place("")
+
+
+def keeps_lines(text: str) -> bool:
+    return isinstance(text, Located) and text.keeps_lines
 
 
 class Finding(NamedTuple):

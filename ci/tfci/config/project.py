@@ -9,6 +9,7 @@ from tfci.config.schema import Config
 from tfci.errors import UsageError, did_you_mean
 
 CONFIG_NAME = "tfci.yaml"
+PRESET = "<preset>/tensorflow.yaml"
 _TENSORFLOW_MARKER = "ci/official/envs/ci_default"
 
 
@@ -68,9 +69,8 @@ def find_project(start: Path) -> Project:
         own = document.parse(root / CONFIG_NAME, CONFIG_NAME)
         config = document.convert(own, Config)
     if config.extends or (own is None and (root / _TENSORFLOW_MARKER).exists()):
-        label = "<preset>/tensorflow.yaml"
-        files[label] = Path(__file__).with_name("tensorflow.yaml")
-        preset = document.parse(files[label], label)
+        files[PRESET] = Path(__file__).with_name("tensorflow.yaml")
+        preset = document.parse(files[PRESET], PRESET)
         config = document.convert(document.laid_over(preset, own) if own else preset, Config)
 
     project = Project(root, config, files)

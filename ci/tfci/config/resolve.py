@@ -128,6 +128,8 @@ def _overrides(project: Project, arguments: Sequence[str]) -> dict[str, str]:
         if not name.startswith(project.prefixes):
             problem = f"{name} is not a setting, which begins with {' or '.join(project.prefixes)}."
             raise UsageError(problem, "Export it instead.", SET)
+        if name == "TFCI_GIT_DIR":
+            raise UsageError(f"{name} is always the checkout's root.", "Use tfci -C DIR.", SET)
         overrides[name] = value
     return overrides
 
@@ -150,7 +152,7 @@ def _events(
         for read in reads:
             yield Read(read.name, before.get(read.name, ""), place, layer, targets, read.optional)
         for name in targets:
-            if re.match(rf"(?:\S+ +)*?{name}\+?=\(", record.text):
+            if re.match(rf"(?:[\w-]+ )*{name}\+?=\(", record.text):
                 cure = f'Write a string: {name}="first second".'
                 raise LayerError(f"{name} is an array, which cannot be exported.", cure, place)
             appends = any(read.name == name for read in reads)

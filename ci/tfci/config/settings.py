@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfci.config.places import Finding, Place
-from tfci.config.section import Conditional
 from tfci.config.variables import DECLARED, wrong_type
 from tfci.config.words import split_words
 from tfci.files import cache_home
@@ -64,11 +63,6 @@ class Settings(NamedTuple):
     def words(self, name: str) -> list[str]:
         return split_words(self.checked(name))
 
-    def allow(self, subject: Conditional) -> bool:
-        return all(
-            self.values.get(name) in allowed for name, allowed in subject.when.items()
-        ) and not any(self.values.get(name) in refused for name, refused in subject.unless.items())
-
     def history(self, name: str) -> list[Assignment]:
         return [assignment for assignment in self.assignments if assignment.name == name]
 
@@ -78,10 +72,10 @@ class Settings(NamedTuple):
     def is_overridden(self, name: str) -> bool:
         return self.origin(name) in (CALLER, SET)
 
-    def secrets(self, texts: Iterable[str] = ()) -> Secrets:
+    def secrets(self, texts: Iterable[str] = (), more: Iterable[tuple[str, str]] = ()) -> Secrets:
         """Every secret that a setting ever held, since `env explain` shows them all."""
         held = [(assignment.name, assignment.value) for assignment in self.assignments]
-        return Secrets.among([*self.inherited.items(), *self.exported.items(), *held], texts)
+        return Secrets.among([*self.inherited.items(), *self.exported.items(), *held, *more], texts)
 
     def listing(self, names: Iterable[str] | None = None) -> list[str]:
         """Masked assignments that bash could read, each with its origin."""

@@ -172,6 +172,10 @@ _VARIABLES = (
 )
 DECLARED = {variable.name: variable for variable in _VARIABLES}
 
+# How the names begin of those that say where results go or how an image is fetched. They cannot
+# change a result.
+BOOKKEEPING = ("TFCI_BASE_BRANCH", "TFCI_DOCKER_PULL_", "TFCI_HISTORY_", "TFCI_OUTPUT_DIR")
+
 
 def kind_of(name: str) -> Kind:
     """A project's own variable is a switch if its name ends in `_ENABLE`, and otherwise text."""

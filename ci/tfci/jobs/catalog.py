@@ -22,10 +22,13 @@ def plan_job(project: Project, settings: Settings, name: str, scope: Scope) -> P
     if scope.base is not None:
         _ = planner.changes  # A base that does not exist is an error, even if no step asks.
     if key := next((key for key in project.config.jobs if key == name), None):
-        if not project.config.jobs[key].steps:
-            problem = f"the job {name} has no steps, so it could not fail."
-            raise UsageError(problem, "Add one under `steps:`.", place_of(key))
-        steps = tuple(planner.declared(project.config.jobs[key].steps, key))
+        declared = project.config.jobs[key].steps
+        if not (declared if scope.linting else any(map(planner.allows, declared))):
+            problem = f"the job {name} has no steps that apply, so it could not fail."
+            raise UsageError(
+                problem, "Add one under `steps:`, or choose other layers.", place_of(key)
+            )
+        steps = tuple(planner.declared(declared, key))
     elif name in _BUILT_IN:
         steps = tuple(_BUILT_IN[name].steps(planner))
     else:

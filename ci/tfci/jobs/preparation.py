@@ -8,6 +8,7 @@ from tfci.errors import UsageError
 from tfci.run.containers.spec import ContainerSpec, Pull, RequireGpus, Start
 from tfci.run.plan import Step, Where
 from tfci.tools import git
+from tfci.tools.docker.run_flags import lift_variables
 
 
 def container_spec(settings: Settings) -> ContainerSpec:
@@ -17,14 +18,21 @@ def container_spec(settings: Settings) -> ContainerSpec:
         cure = "Use a layer that names an image, or add no_docker."
         raise UsageError(problem, cure, settings.origin("TFCI_DOCKER_ENABLE"))
     wanted = [settings.root, settings.scratch_dir, settings.output_dir]
-    if (settings.root / ".git").is_file():
-        wanted.append(git.common_dir(settings.root))
+    if not (settings.root / ".git").is_dir():  # A worktree, a submodule or a subfolder.
+        folders = (settings.root, *settings.root.parents)
+        if top := next((folder for folder in folders if (folder / ".git").exists()), None):
+            wanted += [top, git.common_dir(settings.root)]
     mounts: list[Path] = []
     for path in sorted(wanted):
         if not any(path.is_relative_to(mount) for mount in mounts):
             mounts.append(path)
     run_args = tuple(settings.words("TFCI_DOCKER_ARGS"))
-    return ContainerSpec(image, run_args, settings.values["TFCI_DOCKER_USER"], tuple(mounts))
+    where = settings.origin("TFCI_DOCKER_ARGS")
+    rest, variables = lift_variables(run_args, settings.environment, settings.root, where)
+    user = settings.values["TFCI_DOCKER_USER"]
+    return ContainerSpec(
+        image, run_args, tuple(rest), tuple(variables.items()), user, tuple(mounts)
+    )
 
 
 def container_steps(settings: Settings, spec: ContainerSpec) -> Iterator[Step]:

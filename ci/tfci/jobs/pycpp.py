@@ -10,7 +10,7 @@ def bazel_step(planner: Planner) -> Step:
     settings, config = planner.settings, planner.project.config.pycpp
     verb = "build" if settings.on("TFCI_PYCPP_SWAP_TO_BUILD_ENABLE") else "test"
     words = [verb, *settings.words("TFCI_BAZEL_COMMON_ARGS")]
-    for arguments in filter(settings.allow, config.args):
+    for arguments in filter(planner.allows, config.args):
         words += planner.words(arguments.add)
     prefix = settings.values["TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX"]
     words.append(f"--config={prefix}_pycpp_test" if prefix else "//...")

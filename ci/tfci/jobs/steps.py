@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,9 +10,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tfci.config import audit, schema
-from tfci.config.mentions import mentions
-from tfci.config.places import Place, place_of
+from tfci.config.conditions import applies
+from tfci.config.mentions import mentions, statements
+from tfci.config.places import Place, keeps_lines, place_of
 from tfci.config.project import Project
+from tfci.config.section import Conditional
 from tfci.config.settings import Settings
 from tfci.config.words import expand, expand_words
 from tfci.errors import UsageError, did_you_mean
@@ -19,6 +22,9 @@ from tfci.run.overlay import Overlay
 from tfci.run.plan import Scope, Step, Where
 from tfci.selection.changes import Changes, changes
 from tfci.tools import bash, bazel
+
+# A script's last command is the tests' if it names a report or only passes their result on.
+_ENDS_WITH_THE_TESTS = re.compile(r"junit|\.xml|^exit\s+(1$|\S*\$)|^false$", re.IGNORECASE)
 
 
 class BuiltIn(NamedTuple):
@@ -33,13 +39,16 @@ class Planner:
         self.project = project
         self.settings = settings
         self._environment = settings.environment
-        docker = settings.on("TFCI_DOCKER_ENABLE") and settings.allow(project.config.docker)
+        docker = settings.on("TFCI_DOCKER_ENABLE") and self.allows(project.config.docker)
         self.where: Where = "container" if docker else "host"
 
     @cached_property
     def changes(self) -> Changes:
         """Since `--base`, or since the base branch if there is none."""
         return changes(self.settings, self.scope.base)
+
+    def allows(self, subject: Conditional) -> bool:
+        return applies(self.project, self.settings, subject)
 
     def declared(self, steps: Sequence[schema.Step], owner: str = "") -> Iterator[Step]:
         """`owner` is the key under which the steps stand, for a step with no line of its own."""
@@ -50,7 +59,7 @@ class Planner:
                 where = place_of(kinds[-1] if kinds else step.name or owner)
                 problem = f"the step '{name}' needs exactly one of run, bazel and overlay."
                 raise UsageError(problem, "Give each command a step of its own.", where)
-            if self.settings.allow(step):
+            if self.allows(step):
                 planned = self._step(name, step)._replace(
                     junit=tuple(self._glob(pattern) for pattern in step.junit),
                     timeout=step.timeout,
@@ -69,9 +78,10 @@ class Planner:
 
     def bazel(self, name: str, words: Sequence[str], where: Place) -> Step:
         """`words` are the verb and its arguments, after any startup options."""
-        at = next((i for i, word in enumerate(words) if not word.startswith("-")), None)
-        if at is None:
-            raise UsageError("Bazel has no verb here.", "Begin with one, such as test.", where)
+        at = next((i for i, word in enumerate(words) if word in bazel.VERBS), None)
+        if at is None or (at and not words[0].startswith("-")):
+            cure = f"{did_you_mean(''.join(words[:1]), bazel.VERBS)}Begin with one, such as test."
+            raise UsageError("Bazel has no verb here.", cure, where)
         verb, arguments = words[at], list(words[at + 1 :])
         startup = [*self.settings.words("TFCI_BAZEL_BAZELRC_ARGS"), *words[:at]]
         events = None
@@ -100,7 +110,9 @@ class Planner:
         if step.overlay:
             return Step(name, root, action=Overlay(self._glob(step.overlay)))
         self._require_declared(step.run)
-        return Step(name, root, self.where, bash.script_argv(str(step.run)))
+        *earlier, last = statements(step.run) or [""]
+        more = bool(earlier) and not _ENDS_WITH_THE_TESTS.search(last)
+        return Step(name, root, self.where, bash.script_argv(str(step.run)), goes_on=more)
 
     def _glob(self, pattern: str) -> str:
         with self._expanding(pattern):
@@ -112,7 +124,7 @@ class Planner:
         file, first_line = place_of(script)
         for mention in named:
             if mention.name not in known:
-                place = Place(file, first_line + mention.line - 1)
+                place = Place(file, first_line + (mention.line - 1) * keeps_lines(script))
                 finding = audit.undeclared_use(self.project, self.settings, mention.name, place)
                 if finding.error:
                     raise finding.exception()

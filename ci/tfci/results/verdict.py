@@ -34,6 +34,7 @@ class Evidence(NamedTuple):
     events: BuildEvents | None = None
     must_test: bool = False  # At least one case must have run.
     computed: bool = False  # tfci chose the targets.
+    goes_on: bool = False  # A script that has more to do after its tests.
 
 
 class Judgement(NamedTuple):
@@ -55,7 +56,7 @@ def infrastructure(reason: str) -> Judgement:
 
 
 def judge(evidence: Evidence) -> Judgement:
-    ending, counts, forgiven, verb, events, must_test, computed = evidence
+    ending, counts, forgiven, verb, events, must_test, computed, _ = evidence
     if ending.interrupted_by:
         return interrupted(ending.interrupted_by)
     if ending.timed_out_after:
@@ -98,7 +99,7 @@ def _quarantine_explains_it(evidence: Evidence) -> bool:
     if not 0 < evidence.forgiven == evidence.counts.red:
         return False
     if events is None:
-        return code == 1 and not evidence.verb
+        return code == 1 and not evidence.verb and not evidence.goes_on
     return code == events.exit_code == bazel.TESTS_FAILED and all(
         run.attempts for run in events.tests
     )

@@ -5,6 +5,7 @@ import select
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,21 +16,25 @@ from tfci.errors import InfrastructureError
 if TYPE_CHECKING:
     import psutil
 
+# In the environment of all that a step starts, however it detaches itself.
+MARK = "_TFCI_STEP"
+
 
 class HostProcess:
     """The command leads a session of its own, so only tfci signals it, and all of it is found."""
 
     def __init__(
-        self, argv: Sequence[str], directory: Path, environment: Mapping[str, str]
+        self, argv: Sequence[str], directory: Path, environment: Mapping[str, str], run_id: str
     ) -> None:
         self._output, writer = os.pipe()
         self._open = True
+        self._mark = f"{run_id}/{uuid.uuid4().hex}"
         self._members: set[psutil.Process] = set()
         try:
             self._leader = subprocess.Popen(
                 argv,
                 cwd=directory,
-                env={**environment, "PWD": str(directory)},
+                env={**environment, "PWD": str(directory), MARK: self._mark},
                 stdin=subprocess.DEVNULL,
                 stdout=writer,
                 stderr=writer,
@@ -68,6 +73,9 @@ class HostProcess:
             with suppress(psutil.Error):
                 process.send_signal(number)
 
+    def include_daemons(self) -> None:
+        self._members |= _marked(self._mark)
+
     def fault(self) -> str:
         return ""
 
@@ -81,7 +89,7 @@ class HostProcess:
             return False
 
     def _find_members(self) -> "set[psutil.Process]":
-        """The session and its descendants. A daemon, like Bazel's server, is in neither."""
+        """The session, the processes known so far, and their descendants."""
         import psutil
 
         for pid in filter(self._in_session, psutil.pids()):
@@ -94,6 +102,32 @@ class HostProcess:
                     living |= {process, *filter(_runs, process.children(recursive=True))}
         self._members = living
         return living
+
+
+def kill_orphans(run_id: str) -> None:
+    """Ends the steps of a run that was killed, which could still write reports."""
+    import psutil
+
+    for process in _marked(f"{run_id}/"):
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def _marked(mark: str) -> "set[psutil.Process]":
+    import psutil
+
+    def is_bazel_server(process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return "".join(process.cmdline()[:1]).startswith("bazel(")
+        return False
+
+    found = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            ours = process.environ().get(MARK, "").startswith(mark)
+            if ours and not any(map(is_bazel_server, [process, *process.parents()])):
+                found.add(process)
+    return found
 
 
 def _runs(process: "psutil.Process") -> bool:

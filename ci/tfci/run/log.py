@@ -2,19 +2,24 @@
 
 import os
 import select
+import stat
+from collections.abc import Callable
 from contextlib import suppress
-from typing import BinaryIO
 
 import click
 
 from tfci.secrets import Secrets, StreamMasker
 
 _KEPT = 16_384
+_PATIENCE = 0.2
 
 
 class Log:
-    def __init__(self, file: BinaryIO | None, secrets: Secrets, terminal: int = 1) -> None:
-        self._file = file
+    def __init__(
+        self, keep: Callable[[bytes], object] | None, secrets: Secrets, terminal: int = 1
+    ) -> None:
+        self.hurried: Callable[[], object] = bool  # If so, a stalled terminal loses output.
+        self._keep = keep or (lambda data: None)
         self._terminal = terminal
         self._secrets = secrets
         self._masker = StreamMasker(secrets)
@@ -54,17 +59,15 @@ class Log:
         self._keep(data)
         self._show(data)
 
-    def _keep(self, data: bytes) -> None:
-        if self._file:
-            self._file.write(data)
-            self._file.flush()
-
     def _show(self, data: bytes) -> None:
         # A closed terminal or `| head` must not cost the run its reports.
         with suppress(OSError):
-            view = memoryview(data)
+            view, mode = memoryview(data), os.fstat(self._terminal).st_mode
+            # A pipe that is ready takes this much without blocking.
+            most = select.PIPE_BUF if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) else len(view)
             while view:
-                try:
-                    view = view[os.write(self._terminal, view) :]
-                except BlockingIOError:  # Some CI systems hand over a non-blocking pipe.
-                    select.select([], [self._terminal], [])
+                if select.select([], [self._terminal], [], _PATIENCE)[1]:
+                    with suppress(BlockingIOError):
+                        view = view[os.write(self._terminal, view[:most]) :]
+                elif self.hurried():
+                    return

@@ -26,11 +26,8 @@ def prepare(settings: Settings, steps: Iterable[Step], terminal: int) -> Session
             ending = session.execute(step)
             judgement = verdict.judge(verdict.Evidence(ending))
             if judgement.verdict != "passed":
-                error = TfciError(
-                    secrets.mask(str(ending.error or f"{step.name}: {judgement.reason}")).replace(
-                        "\n  ", "\n"
-                    )
-                )
+                error = ending.error or TfciError(f"{step.name}: {judgement.reason}")
+                error.problem = secrets.mask(error.problem)
                 error.exit_code = judgement.exit_code
                 raise error
     return session
@@ -66,9 +63,9 @@ def enter(session: Session, command: Sequence[str]) -> int:
     terminal = ["--tty"] if sys.stdin.isatty() and sys.stdout.isatty() else []
     shell = ["sh", "-c", 'exec "$(command -v bash || echo sh)"']
     argv = ["docker", "exec", "--interactive", *terminal, *(f"--env={v}" for v in variables)]
-    try:
-        return subprocess.call(
-            [*argv, container.name, *(command or shell)], env=session.settings.environment
-        )
-    finally:
-        container.restore_ownership()
+    argv += [container.name, *container.script("attend", session.run_id, *(command or shell))]
+    with container.handing_over():
+        try:
+            return subprocess.call(argv, env=session.settings.environment)
+        finally:
+            container.ask("orphans", session.run_id)  # The command outlives a stopped client.

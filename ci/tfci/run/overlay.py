@@ -19,7 +19,7 @@ class Overlay(NamedTuple):
 
     def perform(self, session: "Session") -> None:
         root = session.settings.root
-        names = sorted(glob.glob(self.pattern, root_dir=root))
+        names = [n for n in sorted(glob.glob(self.pattern, root_dir=root)) if (root / n).is_file()]
         if not names:
             raise TfciError(f"no file matches {self.pattern}.")
         for name in names:

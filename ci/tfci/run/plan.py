@@ -45,6 +45,7 @@ class Step(NamedTuple):
     computed: bool = False  # tfci chose its targets, so there may be no test among them.
     inputs: tuple[tuple[Path, str], ...] = ()  # Files that `argv` names, with their text.
     junit: tuple[str, ...] = ()  # Globs, from the checkout's root.
+    goes_on: bool = False  # A script with commands after its tests, which a failure would skip.
     timeout: float | None = None
     allow_all_skipped: bool = False
     always: bool = False
@@ -75,5 +76,7 @@ class Plan(NamedTuple):
     notes: tuple[str, ...] = ()
 
     def secrets(self) -> Secrets:
-        commands = (" ".join(step.argv or ()) for step in self.steps)
-        return self.settings.secrets(commands)
+        words = (word for step in self.steps for word in step.argv or ())
+        commands = (shlex.join(step.argv or ()) for step in self.steps)
+        variables = self.container.variables if self.container else ()
+        return self.settings.secrets([*words, *commands], variables)

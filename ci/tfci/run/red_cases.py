@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tfci.config.variables import BOOKKEEPING
 from tfci.results.cases import Case
 from tfci.results.failures import Failure
 from tfci.results.junit.text import trim
@@ -48,8 +49,10 @@ class RedCases:
     def _command_for(self, case: Case) -> str:
         settings, step = self._plan.settings, self.step
         choices = ["--env", ",".join(settings.layers)]
+        if not (settings.layers or self._plan.project.config.envs.layers):
+            choices = []
         for name in settings.values:
-            if settings.is_overridden(name):
+            if settings.is_overridden(name) and not name.startswith(BOOKKEEPING):
                 choices += ["--set", f"{name}={settings.values[name]}"]
 
         def join(*words: str) -> str:

@@ -4,16 +4,21 @@ import datetime
 import hashlib
 import json
 import shlex
+import shutil
+import tempfile
 import threading
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from tfci.config.settings import Settings
-from tfci.files import write_whole
+from tfci.config.variables import BOOKKEEPING
+from tfci.files import atomic_write, write_whole
 from tfci.reports import terminal
 from tfci.reports.messages import warn
 from tfci.results import history
@@ -24,7 +29,9 @@ from tfci.results.junit.read import read_cases
 from tfci.results.quarantine import Quarantine
 from tfci.results.result import Checkout, RunResult
 from tfci.run import output_folder
+from tfci.run.host import kill_orphans
 from tfci.run.log import Log
+from tfci.run.output_folder import OutputFolder
 from tfci.run.plan import Plan, Scope
 from tfci.run.red_cases import RedCases
 from tfci.run.session import Session
@@ -32,45 +39,49 @@ from tfci.run.signals import Signals
 from tfci.run.steps import Steps
 from tfci.tools import git
 
-# Settings that say where results go, or how an image is fetched, and so cannot change a result.
-_BOOKKEEPING = ("TFCI_BASE_BRANCH", "TFCI_DOCKER_PULL_", "TFCI_HISTORY_", "TFCI_OUTPUT_DIR")
-
 
 def run(plan: Plan) -> RunResult:
-    settings, secrets = plan.settings, plan.secrets()
-    folder = settings.output_dir
-    with (
-        Signals() as signals,
-        output_folder.claim(folder, plan.job, warn),
-        (folder / output_folder.LOG).open("wb") as log_file,
-    ):
-        session = Session(settings, secrets, Log(log_file, secrets), signals)
+    settings, secrets, run_id = plan.settings, plan.secrets(), str(uuid.uuid4())
+    with Signals() as signals, OutputFolder(settings.output_dir, plan.job, run_id, warn) as folder:
+        session = Session(settings, secrets, Log(folder.log, secrets), signals, run_id)
+        folder.log(output_folder.LOG_HEADING.encode())
         session.log.say("\n".join(_preamble(plan)), terminal=False)
+        if folder.killed_run:
+            session.killed_run = folder.killed_run
+            kill_orphans(folder.killed_run)
         loading = threading.Timer(0.02, _load_reporters)
         loading.start()
-        result, failures = _run_steps(plan, session)
+        result, failures = _run_steps(plan, session, folder)
         loading.join()
-        _report(session, result, failures)
+        _report(session, folder, result, failures)
     return result
 
 
-def _run_steps(plan: Plan, session: Session) -> tuple[RunResult, list[Failure]]:
+def _run_steps(
+    plan: Plan, session: Session, folder: OutputFolder
+) -> tuple[RunResult, list[Failure]]:
     settings, secrets, started = plan.settings, session.secrets, time.time()
-    junit = settings.output_dir / output_folder.JUNIT
-    checkout = git.state(settings.root, [settings.output_dir, history.history_file(settings)])
-    quarantine = Quarantine(
-        plan.project, plan.job, datetime.datetime.now(datetime.timezone.utc).date()
-    )
+    checkout = git.state(settings.root, [folder.path, history.history_file(settings)])
+    today = datetime.datetime.now(datetime.timezone.utc).date()
+    quarantine = Quarantine(plan.project, plan.job, today)
     red = RedCases(plan, secrets, quarantine)
-    with Merger(junit, redact=secrets.mask, on_red=red.add) as merger:
-        steps = Steps(plan, session, merger, red)
-        outcome = steps.run_all()
-    write_invocations(settings.output_dir / output_folder.INVOCATIONS, steps.invocations)
+    # Out of the steps' reach until they have ended.
+    with tempfile.TemporaryDirectory(prefix="tfci-") as private:
+        draft = Path(private, output_folder.JUNIT)
+        with Merger(draft, redact=secrets.mask, on_red=red.add) as merger:
+            steps = Steps(plan, session, merger, red, after_each=folder.mend)
+            outcome = steps.run_all()
+        with (
+            folder.writing(output_folder.JUNIT, merged=steps.reports.taken) as junit,
+            draft.open("rb") as source,
+            atomic_write(junit) as target,
+        ):
+            shutil.copyfileobj(source, target)
+    with folder.writing(output_folder.INVOCATIONS) as path:
+        write_invocations(path, steps.invocations)
 
-    complete = all(step.verdict == "passed" for step in steps.results)
-    notes = quarantine.notes(
-        read_cases(junit), settings.values["TFCI_BASE_BRANCH"], complete=complete
-    )
+    whole = plan.scope[:2] == (None, None) and outcome.verdict == "passed"
+    notes = quarantine.notes(read_cases(junit), settings.values["TFCI_BASE_BRANCH"], complete=whole)
     result = RunResult(
         verdict=outcome.verdict,
         exit_code=outcome.exit_code,
@@ -78,7 +89,7 @@ def _run_steps(plan: Plan, session: Session) -> tuple[RunResult, list[Failure]]:
         steps=steps.results,
         job=plan.job,
         layers=list(settings.layers),
-        id=str(uuid.uuid4()),
+        id=session.run_id,
         checkout=Checkout(*checkout),
         settings_key=_settings_key(settings, plan.scope),
         image=session.image,
@@ -91,31 +102,26 @@ def _run_steps(plan: Plan, session: Session) -> tuple[RunResult, list[Failure]]:
     return result, red.failures()
 
 
-def _report(session: Session, result: RunResult, failures: list[Failure]) -> None:
+def _report(
+    session: Session, folder: OutputFolder, result: RunResult, failures: list[Failure]
+) -> None:
     from tfci.reports.html import write_report
 
-    settings, mask = session.settings, session.secrets.mask
-    folder = settings.output_dir
-    junit = folder / output_folder.JUNIT
-    text = json.dumps(msgspec.to_builtins(result), indent=2)
-    write_whole(folder / output_folder.RESULT, f"{text}\n".encode())
+    settings, mask, log = session.settings, session.secrets.mask, session.log
+    junit = folder.path / output_folder.JUNIT
+    with folder.writing(output_folder.RESULT) as path:
+        write_whole(path, f"{json.dumps(msgspec.to_builtins(result), indent=2)}\n".encode())
 
     if settings.on("TFCI_HISTORY_ENABLE"):
+        red = [failure.case for failure in failures]
         marks = history.consult_and_record(
-            settings,
-            result,
-            junit,
-            [failure.case for failure in failures],
-            lambda message: session.log.say(terminal.warning(message)),
+            settings, result, junit, red, lambda text: log.say(terminal.warning(text))
         )
-        failures = [
-            msgspec.structs.replace(f, mark=m) for f, m in zip(failures, marks, strict=True)
-        ]
-    listed = [
-        (name, mask(value), str(settings.origin(name))) for name, value in settings.values.items()
-    ]
-    write_report(folder / output_folder.HTML, result, failures, read_cases(junit), listed)
-    session.log.say(terminal.summary(result, failures, folder))
+        failures = [replace(f, mark=mark) for f, mark in zip(failures, marks, strict=True)]
+    listed = [(k, mask(value), str(settings.origin(k))) for k, value in settings.values.items()]
+    with folder.writing(output_folder.HTML) as path:
+        write_report(path, result, failures, read_cases(junit), listed)
+    log.say(terminal.summary(result, failures, folder.path))
 
 
 def _load_reporters() -> None:
@@ -130,7 +136,7 @@ def _load_reporters() -> None:
 
 def _preamble(plan: Plan) -> Iterator[str]:
     settings = plan.settings
-    yield f"# tfci run {plan.job} --env {shlex.quote(','.join(settings.layers))}"
+    yield f"{plan.job} --env {shlex.quote(','.join(settings.layers))}"
     yield from settings.layer_output.splitlines()
     yield from (f"warning: {finding}" for finding in settings.findings)
     yield from settings.listing()
@@ -138,7 +144,7 @@ def _preamble(plan: Plan) -> Iterator[str]:
 
 def _settings_key(settings: Settings, scope: Scope) -> str:
     mask = settings.secrets().mask
-    values = [(k, mask(v)) for k, v in settings.values.items() if not k.startswith(_BOOKKEEPING)]
+    values = [(k, mask(v)) for k, v in settings.values.items() if not k.startswith(BOOKKEEPING)]
     text = "\0".join(f"{name}={value}" for name, value in values)
     if scope.shard or scope.base is not None:  # A step may fail in one part and pass in another.
         text += f"\0{scope.shard}{scope.base}"

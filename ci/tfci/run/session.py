@@ -1,6 +1,7 @@
 """Executes steps where they belong, and holds what lasts from one to the next."""
 
 import tempfile
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -27,12 +28,16 @@ if TYPE_CHECKING:
 
 
 class Session:
-    def __init__(self, settings: Settings, secrets: Secrets, log: Log, signals: Signals) -> None:
+    def __init__(
+        self, settings: Settings, secrets: Secrets, log: Log, signals: Signals, run_id: str = ""
+    ) -> None:
         self.settings = settings
         self.secrets = secrets
         self.log = log
         self.signals = signals
         self.cleanup = ExitStack()  # Closed when the last step has ended.
+        self.run_id = run_id or str(uuid.uuid4())
+        self.killed_run = ""  # The id of an earlier run whose steps may have outlived it.
         self.notes: list[str] = []
         self.image: Image | None = None
         self.container: Container | None = None
@@ -107,7 +112,9 @@ class Session:
     def start(self, step: Step) -> Process:
         """For an action that supervises commands itself."""
         if step.where == "host":
-            return HostProcess(step.argv or (), step.directory, self.settings.environment)
+            return HostProcess(
+                step.argv or (), step.directory, self.settings.environment, self.run_id
+            )
         from tfci.run.containers.process import ContainerProcess
 
         assert self.container, "a plan starts its container before any step needs it"

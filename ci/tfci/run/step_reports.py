@@ -2,10 +2,11 @@
 
 import glob
 import os
+import re
+import zlib
 from itertools import dropwhile
 from pathlib import Path
 
-from tfci.files import atomic_write
 from tfci.results.cases import Case
 from tfci.results.junit.merge import Merger
 from tfci.run.plan import Plan, Step
@@ -20,7 +21,7 @@ class StepReports:
         self._root = plan.settings.root
         self._output_dir = plan.settings.output_dir
         self._secrets = secrets
-        self._taken: set[Path] = set()
+        self.taken: set[Path] = set()
 
     def stamps(self, step: Step) -> Stamps:
         """How the files stand before the step, so that no clock need be trusted."""
@@ -29,7 +30,7 @@ class StepReports:
     def collect(self, step: Step, before: Stamps, merger: Merger) -> None:
         later = list(dropwhile(lambda other: other is not step, self._steps))[1:]
         # A file that another step declares is that step's to write.
-        others = {*self._taken, *(path for other in later for path in self.stamps(other))}
+        others = {*self.taken, *(path for other in later for path in self.stamps(other))}
         problems = []
         fresh: dict[Path, None] = {}
         for pattern in step.junit:
@@ -45,30 +46,44 @@ class StepReports:
                 problems.append(f"The step wrote no report that matches {pattern}.")
         for path in fresh:
             merger.add_file(path)
-            self._taken.add(path)
+            self.taken.add(path)
         merger.add_cases(
             [Case(suite=step.name, name="report", outcome="error", message=p) for p in problems]
         )
 
     def mask_taken(self) -> None:
-        """Reports in the output folder are uploaded with it, so they must hold no secret either."""
+        """Reports in the output folder are uploaded with it, so they must hold no secret either.
+
+        One that may is written again as a merged report, which masks its text and not its tags.
+        """
         from html import escape
 
         values = self._secrets.values
         spellings = [escape(value, quote=False) for value in values]
-        spellings += [value.replace('"', "&quot;") for value in spellings]
-        for path in self._taken:
-            if path.is_relative_to(self._output_dir) and path.is_file():
-                masker = StreamMasker(Secrets(values + spellings))
-                with path.open("rb") as source, atomic_write(path) as target:
-                    while chunk := source.read(1 << 20):
-                        target.write(masker.feed(chunk))
-                    target.write(masker.finish())
+        # What follows a quote or a letter that is not ASCII may be spelt in many ways.
+        spellings += [part for value in values for part in re.findall(r"[!#-%(-;=?-~]{4,}", value)]
+        suspicious = Secrets(values + spellings)
+        for path in self.taken:
+            if (
+                path.is_relative_to(self._output_dir)
+                and path.is_file()
+                and _holds(path, suspicious)
+            ):
+                with Merger(path, redact=self._secrets.mask) as masked:
+                    masked.add_file(path)
 
     def _find(self, pattern: str) -> list[Path]:
         names = glob.glob(pattern, root_dir=self._root, recursive=True)
         paths = (Path(os.path.normpath(self._root / name)) for name in sorted(names))
         return [path for path in paths if path.is_file()]
+
+
+def _holds(path: Path, secrets: Secrets) -> bool:
+    masker, before, after = StreamMasker(secrets), 0, 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            before, after = zlib.crc32(chunk, before), zlib.crc32(masker.feed(chunk), after)
+    return before != zlib.crc32(masker.finish(), after)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """Runs one step after another, and judges each on its evidence."""
 
 import time
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -19,7 +20,14 @@ from tfci.tools import bazel
 
 
 class Steps:
-    def __init__(self, plan: Plan, session: Session, merger: Merger, red: RedCases) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        session: Session,
+        merger: Merger,
+        red: RedCases,
+        after_each: Callable[[], None],
+    ) -> None:
         self.results: list[StepResult] = []
         self.invocations: list[Invocation] = []
         self._plan = plan
@@ -27,14 +35,15 @@ class Steps:
         self._secrets = session.secrets
         self._merger = merger
         self._red = red
-        self._reports = StepReports(plan, session.secrets)
+        self._after_each = after_each
+        self.reports = StepReports(plan, session.secrets)
 
     def run_all(self) -> Judgement:
         """The first step that does not pass decides, unless tfci is interrupted."""
         outcome, signals = verdict.PASSED, self._session.signals.received
         prepared = False
         with self._session.cleanup:
-            self._session.cleanup.callback(self._reports.mask_taken)
+            self._session.cleanup.callback(self.reports.mask_taken)
             for number, step in enumerate((*self._plan.preparation, *self._plan.steps)):
                 self._red.step = step
                 if number == len(self._plan.preparation):
@@ -53,21 +62,24 @@ class Steps:
 
     def _run(self, step: Step) -> Judgement:
         session, merger = self._session, self._merger
-        stamps, before, forgiven = self._reports.stamps(step), merger.counts, self._red.forgiven
+        stamps, before, forgiven = self.reports.stamps(step), merger.counts, self._red.forgiven
         started, clock = time.time(), time.monotonic()
         with session.private_files(step):
             ending = session.execute(step)
             seconds = round(time.monotonic() - clock, 3)
             events = session.read_events(step)
+        self._after_each()
 
         notes = add_bazel_cases(merger, events, succeeded=ending.exit_code == 0) if events else []
         if ending.exit_code is not None:
-            self._reports.collect(step, stamps, merger)
+            self.reports.collect(step, stamps, merger)
         counts, forgiven = merger.counts - before, self._red.forgiven - forgiven
         must_test = (
             bool(step.junit) or step.verb in bazel.TEST_VERBS
         ) and not step.allow_all_skipped
-        evidence = Evidence(ending, counts, forgiven, step.verb, events, must_test, step.computed)
+        evidence = Evidence(
+            ending, counts, forgiven, step.verb, events, must_test, step.computed, step.goes_on
+        )
         judgement = verdict.judge(evidence)
 
         command = step.shown(self._secrets)

@@ -29,6 +29,9 @@ class Process(Protocol):
     def signal(self, number: int) -> None:
         """Signals everything of it."""
 
+    def include_daemons(self) -> None:
+        """From now on, so are the daemons that it started, except Bazel's server."""
+
     def fault(self) -> str:
         """Why it ended, if the infrastructure is to blame."""
 
@@ -50,11 +53,14 @@ def supervise(
     def impatient() -> bool:
         return len(signals) > 1
 
+    deadline = time.monotonic() + (timeout or math.inf)
+    log.hurried = lambda: signals or time.monotonic() > deadline
     try:
         stream(timeout or math.inf, lambda: ended() or signals)
         timed_out = not ended() and not signals
         last_chance = time.monotonic() + grace
         if not ended():
+            process.include_daemons()
             # Bazel cancels its build on either, and pytest writes its report on SIGINT.
             process.signal(signal.SIGINT if signal.SIGINT in signals else signal.SIGTERM)
             stream(grace, lambda: ended() or impatient())
@@ -77,6 +83,7 @@ def supervise(
         _kill(process)
         raise
     finally:
+        log.hurried = lambda: signals
         process.close()
 
 

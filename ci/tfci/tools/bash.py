@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from tfci.errors import InfrastructureError
 
@@ -66,19 +67,8 @@ def trace(
         (scratch / "prelude.bash").write_bytes(os.fsencode(_prelude(prefixes, held, host, inert)))
         # A file, not a pipe: a layer's background process must not keep tfci waiting.
         with (scratch / "output").open("wb") as output:
-            try:
-                exit_code = subprocess.call(
-                    ["bash", Path(__file__).with_name("trace.bash"), scratch, *files],
-                    cwd=directory,
-                    env={**environment, "PWD": str(directory)},
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                )
-            except FileNotFoundError:
-                raise InfrastructureError(
-                    "bash is not on PATH, and layers are bash files.", "Install bash."
-                ) from None
+            argv = ["bash", str(Path(__file__).with_name("trace.bash")), folder, *map(str, files)]
+            exit_code = _call(argv, directory, {**environment, "PWD": str(directory)}, output)
 
         def read(name: str) -> str:
             path = scratch / name
@@ -94,6 +84,32 @@ def syntax_error(path: Path) -> str:
     text = path.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
     done = subprocess.run(["bash", "-n"], input=text, capture_output=True, check=False)
     return os.fsdecode(done.stderr) if done.returncode else ""
+
+
+def _call(
+    argv: list[str], directory: Path, environment: Mapping[str, str], output: IO[bytes]
+) -> int:
+    """If tfci is stopped meanwhile, so is all that the layers started."""
+    try:
+        process = subprocess.Popen(
+            argv,
+            cwd=directory,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    except FileNotFoundError:
+        raise InfrastructureError(
+            "bash is not on PATH, and layers are bash files.", "Install bash."
+        ) from None
+    try:
+        return process.wait()
+    except BaseException:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        raise
 
 
 def _prelude(

@@ -5,6 +5,12 @@ import re
 EVENTS_FLAG = "--build_event_json_file"
 BUILD_VERBS = ("build", "coverage", "run", "test")
 TEST_VERBS = ("coverage", "test")
+VERBS = (
+    *BUILD_VERBS,
+    *("analyze-profile", "aquery", "canonicalize-flags", "clean", "config", "cquery", "dump"),
+    *("fetch", "help", "info", "license", "mobile-install", "mod", "print_action", "query"),
+    *("shutdown", "sync", "vendor", "version"),
+)
 
 TESTS_FAILED = 3
 NO_TESTS = 4

@@ -9,7 +9,8 @@ if [[ -f $__tfci_file && -r $__tfci_file ]]; then
     [[ ! $__tfci_file -ef $__tfci_outer ]] || __tfci_stop cycle "$__tfci_file"
   done
   # `read` succeeds only where it meets a NUL or the limit.
-  if IFS= read -r -d '' -n "$__tfci_most_characters" __tfci_text <"$__tfci_file"; then
+  if IFS= read -r -d '' -n "$__tfci_most_characters" __tfci_text <"$__tfci_file" ||
+    [[ $__tfci_text == *$'\r'[!$'\n']* ]]; then
     __tfci_stop unreadable "$__tfci_file"
   fi
 fi

@@ -46,7 +46,7 @@ __tfci_before_command() {
 shopt -s expand_aliases
 alias source='\source "$__tfci_helper"' .='\source "$__tfci_helper"'
 
-set -o allexport -o errexit -o functrace -o pipefail
+set -o functrace
 # A failed layer's output is shown, so its secrets must be known.
 trap '{ trap - DEBUG; __tfci_save_environment; } 2>/dev/null' EXIT
 # The helper calls no function before it sources, since that would close the pipe of `source <(...)`.
@@ -54,8 +54,10 @@ trap '{ [[ ${BASH_SOURCE[0]-} == "${__tfci_helper%/*}"/* ]] || __tfci_before_com
 for __tfci_layer in ${__tfci_layers[@]+"${__tfci_layers[@]}"}; do
   __tfci_record layer "$__tfci_layer" 0 ""
   __tfci_hold
+  set -o allexport -o errexit -o pipefail # Whatever the last layer left.
   # shellcheck source=/dev/null
   source "$__tfci_layer"
+  [[ $? != 2 ]] || exit 2 # Bad syntax, after `set +e`.
 done
 { trap - DEBUG EXIT; set +o xtrace; } 2>/dev/null
 __tfci_record end "" 0 ""

@@ -13,7 +13,10 @@ from tests.support import PASSING, TFCI, docker, red_cases, result_of, wait_for
 pytestmark = pytest.mark.usefixtures("contained")
 
 QUICK = "--set=TFCI_STOP_GRACE=0.3"
-FAMILY = "sleep 601 & (trap '' TERM INT; sleep 602) & setsid sleep 603 & touch running; "
+FAMILY = """
+sleep 601 & (trap '' TERM INT; sleep 602) & setsid sleep 603 & (setsid sleep 604 &)
+touch running
+"""
 
 
 def containers(root):
@@ -47,10 +50,46 @@ def test_secrets_reach_the_step_and_no_inspect(tfci, job, write, tmp_path, monke
     assert (done.exit_code, "sesame" in done.stdout) == (0, False)
     assert "sesame" not in docker("inspect", *containers(tmp_path))
 
-    write("variables", "C_TOKEN=sesame-4\n")
-    done = tfci("run", "j", "--set=TFCI_DOCKER_ARGS=--env-file variables")
-    assert (done.exit_code, "pass `-e C_TOKEN`" in done.stdout) == (2, True)
-    assert docker("ps", "-aq", "--filter", f"label=tfci.checkout={tmp_path}").count("\n") == 0
+
+def test_an_env_file_and_a_mounted_file_are_never_stale(tfci, job, write, tmp_path):
+    job('echo "$MODE $(cat /mounted) $C_TOKEN"')
+    flags = f"--set=TFCI_DOCKER_ARGS=--env-file variables -v {tmp_path}/file:/mounted"
+    for word in ("old", "new"):
+        write("variables", f"# a comment\r\nMODE={word}\r\nC_TOKEN=sesame\r\n".encode())
+        write("draft", word).replace(tmp_path / "file")
+        assert f"\n{word} {word} ***\n" in tfci("run", "j", flags).stdout
+    assert "sesame" not in docker("inspect", *containers(tmp_path))
+
+
+def test_only_what_a_step_made_changes_its_owner(tfci, job, write, tmp_path):
+    if os.getuid():
+        pytest.skip("only root can give a file away")
+    theirs = write("theirs/file")
+    for path in (theirs, theirs.parent):
+        os.chown(path, 4321, 4321)
+    tmp_path.chmod(0o755)
+    job("mkdir -m 700 theirs/new; touch theirs/new/file")
+    assert tfci("run", "j", "--set=TFCI_DOCKER_USER=4321:4321").exit_code == 0
+    owners = [(theirs.parent / name).stat().st_uid for name in (".", "file", "new", "new/file")]
+    assert owners == [4321, 4321, 0, 0]
+
+
+def test_the_next_run_ends_the_step_of_one_that_was_killed(tfci, job, start, tmp_path):
+    job("[[ -e running ]] || { touch running; sleep 600; }")
+    run = start()
+    wait_for((tmp_path / "running").exists)
+    run.kill()
+    run.wait()
+    assert "sleep 600\n" in processes(tmp_path) + "\n"
+    assert (tfci("run", "j").exit_code, "sleep" in processes(tmp_path)) == (0, False)
+
+
+def test_a_stopped_shell_leaves_nothing_running(tmp_path):
+    command = [*TFCI, "docker", "shell", "--", "sh", "-c", "touch running; sleep 600"]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.DEVNULL) as shell:
+        wait_for((tmp_path / "running").exists)
+        shell.terminate()
+    assert "sleep" not in processes(tmp_path)
 
 
 @pytest.mark.parametrize("user", ["", "root", "4321:4321"])
@@ -144,10 +183,11 @@ def test_a_program_that_the_image_lacks(tfci, write, tmp_path):
     assert "not on the container's PATH" in red_cases(tmp_path)[0]
 
 
-def test_a_flag_that_docker_does_not_know(tfci, job):
+@pytest.mark.parametrize("setting", ["ARGS=--gpsu all", "ARGS=stray", "USER=nobody-here"])
+def test_a_mistake_in_the_options_exits_2_and_names_its_place(tfci, job, setting):
     job(":")
-    done = tfci("run", "j", "--set=TFCI_DOCKER_ARGS=--gpsu all")
-    assert (done.exit_code, "--set: docker cannot create the container" in done.stdout) == (2, True)
+    done = tfci("run", "j", f"--set=TFCI_DOCKER_{setting}")
+    assert (done.exit_code, "    --set: " in done.stdout) == (2, True)
 
 
 def test_gpus_are_probed_where_the_steps_run(tfci, job, write, stand_in, tmp_path):

@@ -77,6 +77,7 @@ def test_a_slow_pull_that_progresses_is_left_alone(pull, registry):
     ("suffix", "faults", "cure"),
     [
         ("ml/build:nope", {}, "spelling"),
+        ("e:nope", {}, "spelling"),
         ("ml/Build", {}, "lower case"),
         ("ml/build:a b", {}, "lower case"),
         ("ml/build@sha256:12", {}, "lower case"),
@@ -146,6 +147,21 @@ def test_the_context_and_docker_host_choose_the_engine(pull, tmp_path, monkeypat
         assert (done.exit_code, done.stderr.count("error:")) == (75, 1)
         assert "no Docker engine answers" in done.stderr
         assert "no_docker" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("config", "exit_code", "text"),
+    [
+        ({"currentContext": "gone"}, 75, "gone"),
+        ({"auths": {"a": {"auth": "eA=="}}}, 2, "config.json"),
+    ],
+)
+def test_a_broken_docker_configuration(pull, write, monkeypatch, config, exit_code, text):
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
+    monkeypatch.setenv("DOCKER_CONFIG", str(write("docker/config.json", json.dumps(config)).parent))
+    done = pull()
+    monkeypatch.undo()
+    assert (done.exit_code, text in done.stderr) == (exit_code, True)
 
 
 @pytest.fixture

@@ -7,21 +7,22 @@ import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from tfci.errors import InfrastructureError, UsageError
 from tfci.results.result import Image
+from tfci.run.containers.ownership import foreign
 from tfci.run.containers.pulling import describe
 from tfci.run.containers.spec import ContainerSpec
 from tfci.run.session import Session
-from tfci.secrets import Secrets
 from tfci.tools.docker.engine import Engine
 from tfci.tools.docker.execution import STDOUT, Execution
 
 _LABEL = "tfci.checkout"
+_OPTIONS_LABEL = "tfci.options"
 _PREFIX = "tfci-"
 _SCRIPT = Path(__file__).with_name("inside.sh").read_text(encoding="utf-8")
 
@@ -32,13 +33,10 @@ class Container:
         self._session = session
         self._settings = settings = session.settings
         self._spec = spec
-        self._caller = f"{os.getuid()}:{os.getgid()}"
-        self._runs_as = ""
-        self._run_args, lifted = _lift_environment(spec.run_args, settings.environment)
-        self.environment = {
-            **{name: settings.environment[name] for name in (*settings.values, "TFCI")},
-            **lifted,
-        }
+        self._user = spec.user or f"{os.getuid()}:{os.getgid()}"
+        self._runs_as_caller = True
+        self.environment = {name: settings.environment[name] for name in (*settings.values, "TFCI")}
+        self.environment.update(spec.variables)
 
         if session.image is None:  # It was built, not pulled.
             session.image = Image(reference=spec.image)
@@ -48,56 +46,84 @@ class Container:
             describe(session.image, built, "built")
         self._image = session.image.id
 
+        # The scratch folder is open to whoever runs inside, and on the host its parent guards it.
         for mount in spec.mounts:
-            mount.mkdir(
-                mode=0o700 if mount == settings.scratch_dir else 0o777, parents=True, exist_ok=True
-            )
-        # A folder that was deleted and made again is another folder to a mount.
-        mounts = [(str(mount), mount.stat().st_ino) for mount in spec.mounts]
-        key = repr((self._image, self._run_args, spec.user or self._caller, mounts, _SCRIPT))
+            mount.mkdir(parents=True, exist_ok=True)
+        settings.scratch_dir.mkdir(parents=True, exist_ok=True)
+        settings.scratch_dir.parent.chmod(0o700)
+        settings.scratch_dir.chmod(0o777)
+
+        self._options = _key(spec.image, spec.create_args, self._user, spec.mounts)
         folder = re.sub(r"[^\w.-]+", "-", settings.root.name, flags=re.ASCII)[:40]
-        self.name = f"{_PREFIX}{folder}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+        self.name = f"{_PREFIX}{folder}-{_key(self._options, self._image, _SCRIPT)}"
+
+    @property
+    def run_id(self) -> str:
+        return self._session.run_id
 
     def ensure(self) -> None:
-        with (self._settings.scratch_dir / "container.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        note = self._settings.scratch_dir / f"{self._options}.mounts"
+        with note.open("a+") as mounts:
+            fcntl.flock(mounts, fcntl.LOCK_EX)
+            mounts.seek(0)
             state = self.engine.container(self.name)
-            reused = bool(state and state["State"]["Status"] == "running")
-            self._runs_as = (state if state and reused else self._create())["Config"]["User"]
-        self._session.log.say(f"{'Reusing' if reused else 'Started'} the container {self.name}.")
+            if state and state["State"]["Status"] == "running" and mounts.read() == _sources(state):
+                self._session.log.say(f"Reusing the container {self.name}.")
+            else:
+                state = self._create()
+                mounts.truncate(0)
+                mounts.write(_sources(state))
+                self._session.log.say(f"Started the container {self.name}.")
+        user = state["Config"]["User"].partition(":")[0]
+        self._runs_as_caller = ("0" if user in ("", "root") else user) == str(os.getuid())
+        if self._session.killed_run:
+            self.ask("orphans", self._session.killed_run)
 
     def script(self, *arguments: str) -> list[str]:
         return ["sh", "-c", _SCRIPT, "tfci", *arguments]
 
-    def ask(self, *arguments: str, output: IO[bytes] | None = None, name: str = "") -> str:
-        """Runs a function of inside.sh as root. What it prints goes to `output` or is returned."""
+    def ask(
+        self, *arguments: str, output: IO[bytes] | None = None, name: str = "", user: str = "0"
+    ) -> str:
+        """Runs a function of inside.sh. What it prints goes to `output`, or is returned."""
         said: list[bytes] = []
         with self.engine.doing(f"run a command in {self.name}"):
             command = Execution.create(
-                self.engine, name or self.name, self.script(*arguments), user="0"
+                self.engine, name or self.name, self.script(*arguments), user=user
             )
             for stream, data in command.start():
                 if stream == STDOUT:
                     (output.write if output else said.append)(data)
         return os.fsdecode(b"".join(said))
 
-    def restore_ownership(self) -> None:
-        if self._runs_as != self._caller:
-            state = self.engine.container(self.name)
-            if not (state and state["State"]["Running"]):
-                self.ensure()
-            user = self._runs_as.partition(":")[0] or "0"
-            self.ask("restore", user, str(self._settings.scratch_dir), *map(str, self._spec.mounts))
+    @contextmanager
+    def handing_over(self) -> Iterator[None]:
+        """What appears in the mounts meanwhile ends up the caller's."""
+        if self._runs_as_caller:
+            yield
+            return
+        known = set(foreign(self._spec.mounts))
+        try:
+            yield
+        finally:
+            if paths := list(foreign(self._spec.mounts, known)):
+                state = self.engine.container(self.name)
+                if not (state and state["State"]["Running"]):
+                    self.ensure()
+                with self._listing(paths, b"\0") as listing:
+                    self.ask("give", f"{os.getuid()}:{os.getgid()}", listing)
+
+    @contextmanager
+    def _listing(self, paths: Iterable[Path | str], end: bytes) -> Iterator[str]:
+        with tempfile.NamedTemporaryFile(dir=self._settings.scratch_dir) as listing:
+            listing.write(b"".join(os.fsencode(path) + end for path in paths))
+            listing.flush()
+            yield listing.name
 
     def fetch(self, paths: Collection[Path], folder: Path) -> None:
         """Copies those of the container's files that exist to the same paths under `folder`."""
-        with (
-            tempfile.NamedTemporaryFile(dir=self._settings.scratch_dir) as listing,
-            tempfile.TemporaryFile() as archive,
-        ):
-            listing.write(b"".join(os.fsencode(path) + b"\n" for path in paths))
-            listing.flush()
-            self.ask("pack", listing.name, output=archive)
+        with self._listing(paths, b"\n") as listing, tempfile.TemporaryFile() as archive:
+            self.ask("pack", listing, output=archive)
             archive.seek(0)
             with suppress(tarfile.ReadError), tarfile.open(fileobj=archive) as files:
                 for member in files:
@@ -110,48 +136,62 @@ class Container:
     def _create(self) -> dict[str, Any]:
         """It takes its name last, so that a half-made container is never reused."""
         settings, draft = self._settings, f"{self.name}-starting"
-        for stale in (self.name, draft):
+        where = settings.origin("TFCI_DOCKER_ARGS")
+        for stale in (self.name, draft, *self._superseded()):
             self.engine.remove(stale)
-        user = self._spec.user or self._caller
-        arguments = ["--user", user, "--init", *self._run_args]
+        ours = ["--name", draft, "--label", f"{_LABEL}={settings.root}", "--pull=never"]
+        arguments = [*ours, "--user", self._user, "--init", *self._spec.create_args, *ours]
         for mount in self._spec.mounts:
             path = str(mount).replace('"', '""')
             arguments += ["--mount", f'type=bind,"source={path}","target={path}"']
-        arguments += ["--name", draft, "--label", f"{_LABEL}={settings.root}"]
-        arguments += ["--workdir", str(settings.root), "--interactive", "--entrypoint", "sh"]
+        arguments += ["--label", f"{_OPTIONS_LABEL}={self._options}", "--interactive"]
+        arguments += ["--workdir", str(settings.root), "--entrypoint", "sh", self._image]
         try:
-            self.engine.create(
-                [*arguments, self._image], settings.root, settings.origin("TFCI_DOCKER_ARGS")
-            )
-            with self.engine.doing("start the container"):
-                state = dict(self.engine.api.inspect_container(draft))
-                self._refuse_secrets(state["Config"]["Env"] or [])
-                self.engine.api.start(draft)
-                mounts = [mount["Destination"] for mount in state["Mounts"]]
-                said = self.ask("prepare", state["Config"]["User"], *mounts, name=draft)
-                if "ready" not in said:
-                    problem = f"the container cannot run a command: {said.strip()}"
-                    raise InfrastructureError(problem, "The image needs a POSIX sh.")
-                self.engine.api.rename(draft, self.name)
+            self.engine.create(arguments, settings.root, where)
+            state = self.engine.container(draft)
+            if not state or state["Config"]["Image"] != self._image:
+                raise UsageError("it holds a word that is no flag.", "Remove it.", where)
+            self._start(draft, state)
         except BaseException:
             self.engine.remove(draft)
             raise
         return state
 
-    def _refuse_secrets(self, variables: Sequence[str]) -> None:
-        own = (self.engine.api.inspect_image(self._image)["Config"] or {}).get("Env") or []
-        for variable in set(variables) - set(own):
-            name, _, value = variable.partition("=")
-            # The client adds the proxies of its config.json to every container by itself.
-            if (
-                not name.upper().endswith("_PROXY")
-                and Secrets.among([(name, value)]).mask(value) != value
-            ):
+    def _start(self, draft: str, state: dict[str, Any]) -> None:
+        origin = self._settings.origin
+        try:
+            with self.engine.doing("start the container"):
+                self.engine.api.start(draft)
+        except InfrastructureError as error:
+            if "unable to find" in error.problem:
                 raise UsageError(
-                    f"--env-file would put the secret {name} in `docker inspect`.",
-                    f"Export it, and pass `-e {name}`: tfci gives that to each step instead.",
-                    self._settings.origin("TFCI_DOCKER_ARGS"),
-                )
+                    error.problem,
+                    "Name a user of the image's, or UID:GID.",
+                    origin("TFCI_DOCKER_USER"),
+                ) from None
+            error.cure = "If an earlier container holds what it needs: tfci docker clean --here."
+            raise
+        said = ""
+        with suppress(InfrastructureError):
+            mounts = [mount["Destination"] for mount in state["Mounts"]]
+            said = self.ask("prepare", state["Config"]["User"], *mounts, name=draft)
+        if "ready" not in said:
+            problem = f"no command runs in {self._spec.image}."
+            raise UsageError(problem, "The image needs a POSIX sh.", origin("TFCI_DOCKER_IMAGE"))
+        if "homeless" in said:
+            self._session.note("The container is read-only, so its user has no name and no home.")
+        with self.engine.doing("name the container"):
+            self.engine.api.rename(draft, self.name)
+
+    def _superseded(self) -> Iterator[str]:
+        """Idle containers that differ only in an older image, each with a Bazel server."""
+        with self.engine.doing("list containers"):
+            label = f"{_OPTIONS_LABEL}={self._options}"
+            found = self.engine.api.containers(all=True, filters={"label": label})
+        for container in found:
+            state = self.engine.container(container["Id"])
+            if state and state["Name"].startswith(f"/{_PREFIX}") and not state["ExecIDs"]:
+                yield container["Id"]
 
 
 def remove_containers(engine: Engine, checkout: Path | None) -> Iterator[str]:
@@ -165,17 +205,11 @@ def remove_containers(engine: Engine, checkout: Path | None) -> Iterator[str]:
             yield name
 
 
-def _lift_environment(
-    run_args: Sequence[str], environment: dict[str, str]
-) -> tuple[list[str], dict[str, str]]:
-    """Takes out each `-e`, which would be frozen at creation and shown by `docker inspect`."""
-    kept, lifted = [], {}
-    words = iter(run_args)
-    for word in words:
-        if flag := re.fullmatch(r"(?:--env=|-e=?)(\w.*)|-e|--env", word, re.DOTALL):
-            name, equals, value = (flag[1] or next(words, "")).partition("=")
-            if equals or name in environment:
-                lifted[name] = value if equals else environment[name]
-        else:
-            kept.append(word)
-    return kept, lifted
+def _key(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+
+def _sources(state: dict[str, Any]) -> str:
+    """To a mount, a file or folder that was replaced is another one."""
+    binds = sorted(mount["Source"] for mount in state["Mounts"] if mount["Type"] == "bind")
+    return " ".join(str(os.path.exists(path) and os.stat(path).st_ino) for path in binds)

@@ -13,7 +13,7 @@ prepare() {
       home=$(grep "^[^:]*:[^:]*:$uid:" /etc/passwd | cut -d: -f6)
       if [ -z "$home" ]; then
         home=/home/tfci
-        echo "tfci:x:$uid:$gid::$home:/bin/sh" >>/etc/passwd
+        echo "tfci:x:$uid:$gid::$home:/bin/sh" >>/etc/passwd || echo homeless
       fi
       [ -d "$home" ] || { mkdir -p "$home" && chown "$uid:$gid" "$home"; }
       # What is mounted under root's home, such as credentials, is found under this home too.
@@ -34,9 +34,11 @@ make_parents() {
   [ -d "$1" ] || { make_parents "${1%/*}" && mkdir "$1" && chown "$uid:$gid" "$1"; }
 }
 
-# Usage: step COMMAND...
+# Usage: step MARK COMMAND...
 # Runs a command in this shell's session. Its output goes to stdout, and news for tfci to stderr.
 step() {
+  export _TFCI_STEP="$1"
+  shift
   command -v "$1" >/dev/null || { echo missing >&2 && return; }
   exec 3>&2 2>/dev/null
   echo "started $$ $(kills)" >&3
@@ -46,6 +48,35 @@ step() {
   # With nothing left and no memory lost, which is usual, tfci has no more to ask.
   { printf 'ended ' && kills && members 0 $$; } >&3
   return $code
+}
+
+# Usage: attend MARK COMMAND...
+# Runs a command as it is, in a session that `orphans` can find.
+attend() {
+  shift
+  trap : INT
+  ("$@")
+}
+
+# Usage: orphans MARK
+# Kills the sessions that were started with a mark.
+orphans() {
+  for leader in /proc/[0-9]*; do
+    case $(tr '\0' ' ' <"$leader/cmdline") in
+      *" tfci step $1"* | *" tfci attend $1"*) members KILL "${leader#/proc/}" ;;
+    esac
+  done
+}
+
+# Usage: daemons MARK
+# Prints the pids that have a step's mark, except Bazel's server. Only their own user can tell.
+daemons() {
+  for process in /proc/[0-9]*; do
+    if tr '\0' '\n' <"$process/environ" | grep -qF "_TFCI_STEP=$1" &&
+      ! grep -qs '^bazel(' "$process/cmdline"; then
+      echo "${process#/proc/}"
+    fi
+  done
 }
 
 # How many processes the container has lost for want of memory.
@@ -92,12 +123,9 @@ pack() {
   tar -chf - -T "$1"
 }
 
-# Usage: restore USER SAMPLE FOLDER...
-# Gives USER's files to SAMPLE's owner: the caller, by whatever number this container knows them.
-restore() {
-  user=$1 owner=$(stat -c %u:%g "$2")
-  shift 2
-  [ "$user" = "${owner%:*}" ] || find "$@" -xdev -user "$user" -exec chown -h "$owner" {} +
+# Usage: give OWNER LIST
+give() {
+  xargs -0 chown -hR "$1" <"$2"
 }
 
 "$@"

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from tfci.tools.docker import registry
 from tfci.tools.docker.engine import Engine
 
 _PINNED = re.compile(
-    r"(?<![\w./$}-])(?:docker://)?(?P<name>(?:[\w.-]+(?::\d+)?/)*[\w.-]+)(?::(?P<tag>\w[\w.-]*))?"
+    r"(?<![\w./$}])(?<![^:]-)(?:docker://)?(?P<name>(?=\w)(?:[\w.-]+(?::\d+)?/)*[\w.-]+)(?::(?P<tag>\w[\w.-]*))?"
     r"@(?P<digest>sha256:[0-9a-f]{64})\b",
     re.ASCII,
 )
@@ -41,7 +41,8 @@ def find_pins(project: Project, warn: Callable[[str], None]) -> list[Pin]:
             names = sorted(glob.glob(pattern, root_dir=project.root, recursive=True))
             paths = [project.root / name for name in names if (project.root / name).is_file()]
             if not paths:
-                warn(f"{place_of(pattern)}: no file matches {pattern}.")
+                cure = "Name files from the checkout's root, or remove it."
+                raise UsageError(f"no file matches {pattern}.", cure, place_of(pattern))
             for path in paths:
                 for pin in _pins_in(project, path, group, warn):
                     pins.setdefault((pin.path, pin.offset), pin)
@@ -58,8 +59,8 @@ def look_up(engine: Engine, pins: list[Pin]) -> dict[str, str]:
             problem = f"cannot look up {pin.reference}, so no file was changed: {error.problem}."
             raise type(error)(problem, error.cure or "Try again later.", pin.place) from None
 
-    with ThreadPoolExecutor(max_workers=8) as pool:
-        return dict(pool.map(ask, {pin.reference: pin for pin in pins}.values()))
+    with ThreadPool(8) as pool:  # Its threads are daemons, so Ctrl-C need not wait for them.
+        return dict(pool.imap(ask, {pin.reference: pin for pin in pins}.values()))
 
 
 def rewrite(pins: list[Pin], digests: Mapping[str, str]) -> None:

@@ -3,8 +3,9 @@
 import queue
 import threading
 import time
+import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tfci.errors import InfrastructureError
@@ -22,12 +23,15 @@ class ContainerProcess:
         self._open = True
         self._exit_code: int | None = None
         self._members: list[str] = []
+        self._mark = f"{container.run_id}/{uuid.uuid4().hex}"
+        self._cleanup = ExitStack()
+        self._cleanup.enter_context(container.handing_over())
         self._news = b""  # What inside.sh says of the step.
         with container.engine.doing(f"start {argv[0]} in {container.name}"):
             self._execution = Execution.create(
                 container.engine,
                 container.name,
-                container.script("step", *argv),
+                container.script("step", self._mark, *argv),
                 directory=str(directory),
                 environment=container.environment,
             )
@@ -81,6 +85,11 @@ class ContainerProcess:
             said = ""
         self._members = said.split() if said.replace(" ", "").strip().isdigit() else []
 
+    def include_daemons(self) -> None:
+        with suppress(InfrastructureError):
+            said = self._container.ask("daemons", self._mark, user="")
+            self._members += filter(str.isdigit, said.split())
+
     def fault(self) -> str:
         if self._exit_code == 0 or self._ended_cleanly():
             return ""
@@ -99,7 +108,7 @@ class ContainerProcess:
 
     def close(self) -> None:
         with suppress(InfrastructureError):
-            self._container.restore_ownership()
+            self._cleanup.close()
 
     def _ended_cleanly(self) -> bool:
         """It left nothing running, and nothing was killed for want of memory."""

@@ -122,7 +122,8 @@ class Puller:
 def describe(record: Image, image: dict[str, Any], source: str, digest: str = "") -> None:
     """An image that was built here and never pushed has an id, and no digest."""
     repository = registry.split(record.reference)[:2]
-    known = [name for name in image["RepoDigests"] or [] if registry.split(name)[:2] == repository]
-    named = next((name for name in [record.reference, *known] if "@" in name), "")
+    digests = image["RepoDigests"] or []
+    known = [name for name in digests if registry.split(name)[:2] == repository]
+    named = next((name for name in [record.reference, *known, *digests] if "@" in name), "")
     record.id, record.source = image["Id"], source
     record.digest = digest or named.partition("@")[2]

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 class ContainerSpec(NamedTuple):
     image: str
     run_args: tuple[str, ...]
+    create_args: tuple[str, ...]  # The same, without those that pass variables.
+    variables: tuple[tuple[str, str], ...]  # What those pass.
     user: str  # Empty for the caller.
     mounts: tuple[Path, ...]  # Each at its own path.
 

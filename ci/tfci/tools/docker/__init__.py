@@ -1,1 +1,1 @@
-"""The Docker engine and its client. Importing the SDK is slow, so import these modules late."""
+"""The Docker engine and its client. The SDK is slow to import, so import its users late."""

@@ -9,6 +9,7 @@ from typing import Any
 import docker
 import requests
 import urllib3
+from docker.context.config import get_current_context_name
 
 from tfci.errors import InfrastructureError, UsageError
 
@@ -27,6 +28,9 @@ class Engine:
                 f"no Docker engine answers at {place}: {root_cause(error)}.",
                 "Start one, or add the no_docker layer to run on the host.",
             ) from None
+        except ValueError as error:
+            cure = "Mend it, or log in again with `docker login`."
+            raise UsageError(f"cannot read Docker's config.json: {error}.", cure) from None
         self.api: docker.APIClient = client.api
 
     @contextmanager
@@ -89,13 +93,17 @@ class Engine:
             problem = f"docker cannot create the container: {said}"
             if "no space left" in said or "Cannot connect" in said:
                 raise InfrastructureError(problem, "See the engine's log, then try again.")
-            raise UsageError(problem, "TFCI_DOCKER_ARGS takes the flags of `docker run`.", where)
+            raise UsageError(
+                problem,
+                "TFCI_DOCKER_ARGS takes the flags that `docker run` and `docker create` share.",
+                where,
+            )
 
 
 def _with_context(environment: dict[str, str]) -> dict[str, str]:
-    """The SDK finds no context unless a config.json exists, and then takes the default engine."""
-    name = environment.get("DOCKER_CONTEXT")
-    if not name or environment.get("DOCKER_HOST") or docker.ContextAPI.get_context(name):
+    """The SDK takes the default engine for a context that it cannot find, even one that exists."""
+    name = environment.get("DOCKER_CONTEXT") or get_current_context_name() or "default"
+    if environment.get("DOCKER_HOST") or docker.ContextAPI.get_context(name):
         return environment
     command = ["docker", "context", "inspect", "--format={{.Endpoints.docker.Host}}", name]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)

@@ -80,7 +80,8 @@ def current_digest(engine: Engine, reference: str) -> str:
 def classify(text: str, reference: str) -> TfciError:
     if "no space left" in text:
         return InfrastructureError(text, "Free some of the engine's disk: docker system prune.")
-    words = text.replace(split(reference)[1], "") if "/" in reference else text
+    name = re.escape(split(reference)[1].removeprefix("library/"))
+    words = re.sub(rf"(?:/|for ){name}(?![\w-])", " ", text)  # A name may be any word.
     if not _TRANSIENT.search(words):
         for pattern, cure in _PERMANENT.items():
             if re.search(pattern, words):
