@@ -1,11 +1,13 @@
 import json
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from tests.results.history.harness import TARGET, Repository, case
 from tests.support import FAILING, PASSING, TFCI
 from tfci.cli.history import history as group
+from tfci.selection.shards import read_durations
 
 
 @pytest.fixture
@@ -180,3 +182,28 @@ def test_an_import_refuses_a_wrong_age(repo, tfci, days):
     folder = repo.output("passed").folder
     outcome = tfci("history", "import", folder, "--set", f"TFCI_HISTORY_DAYS={days}")
     assert (outcome.exit_code, "TFCI_HISTORY_DAYS" in outcome.stderr) == (2, True)
+
+
+def test_durations_hold_targets_alone_and_are_what_shards_read(repo, tfci, ask):
+    repo.run(case("passed", seconds=1.5), case("passed", suite="pytest", seconds=3))
+    repo.run("passed", cached=True)
+    assert ask("durations", "-o", "out/d.json") == {"file": "out/d.json", "targets": 1}
+    written = (repo.root / "out/d.json").read_bytes()
+    assert json.loads(written) == {"format": 1, "targets": {TARGET: 2.0}}
+    assert tfci("history", "durations", "-o", "again.json").exit_code == 0
+    assert (repo.root / "again.json").read_bytes() == written
+    settings = SimpleNamespace(root=repo.root, values={"TFCI_SHARD_DURATIONS": "again.json"})
+    assert read_durations(settings) == {TARGET: 2.0}
+
+
+def test_durations_that_cannot_be_written_harm_nothing(repo, tfci, write):
+    repo.run("passed")
+    before = repo.file.read_bytes()
+    for name, said in (("history.sqlite", "history itself"), ("tfci.yaml/d", "cannot write")):
+        outcome = tfci("history", "durations", "-o", name)
+        assert outcome.exit_code == 2
+        assert said in outcome.stderr
+    assert repo.file.read_bytes() == before
+    kept = write("d.json", "kept")
+    assert tfci("history", "durations", "-o", kept, "--file", "tfci.yaml.absent").exit_code == 2
+    assert kept.read_text() == "kept"

@@ -84,6 +84,33 @@ def slowest(**given: Any) -> None:
     _show("slowest", _request(**given))
 
 
+@history.command(epilog="Example: tfci history durations -o ci/durations.json")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write, for TFCI_SHARD_DURATIONS to name.",
+)
+@_shared
+def durations(output: Path, **given: Any) -> None:
+    """Write how long each Bazel target takes, for --shard."""
+    from tfci.results.history import views
+    from tfci.selection.shards import write_durations
+
+    request = _request(**given)
+    if output.resolve() == request.file.resolve():
+        raise UsageError("this is the history itself.", "Give -o another file.", output)
+    with request.read() as snapshot:
+        seconds = views.durations(snapshot)
+    write_durations(output, seconds)
+    if request.as_json:
+        request.print_json({"file": click.format_filename(output), "targets": len(seconds)})
+    else:
+        click.echo(f"{click.format_filename(output)}: the durations of {len(seconds)} target(s).")
+
+
 @history.command(epilog="Example: tfci history test '//kernels:matmul_test MatMul.Empty'")
 @click.argument("name")
 @_shared

@@ -1,5 +1,6 @@
 """`tfci changed` and `tfci affected`."""
 
+import os
 from typing import Any
 
 import click
@@ -25,7 +26,7 @@ def changed(base: str | None, as_json: bool, **choices: Any) -> None:
         options.print_json({"existing": found.existing, "deleted": found.deleted})
     else:
         for line in (*found.existing, *(f"{name} (deleted)" for name in found.deleted)):
-            click.echo(line)
+            click.echo(os.fsencode(line))
 
 
 @click.command(epilog="Example: tfci affected --base main --why //kernels:matmul_test")
@@ -47,20 +48,34 @@ def affected(base: str | None, why: str | None, as_json: bool, **choices: Any) -
     planner = Planner(project, settings, Scope(base))
     selector = selector_for(planner, pycpp.bazel_step(planner))
     selection = selector.affected(planner.changes)
-    reason = settings.secrets().mask(selection.reason)
+    mode, reason = selection.mode, selection.reason
+    if mode == "all":
+        selection = selector.everything()
+        if selection.mode == "all":
+            warn(settings.secrets().mask(f"no target is listed, as {selection.reason}."))
+    reason = settings.secrets().mask(reason)
     tests = [test.label for test in selection.tests]
     builds = [target.label for target in selection.builds]
-    answer = {"mode": selection.mode, "reason": reason, "targets": tests, "builds": builds}
-    lines = [f"{selection.mode}: {reason}", *tests, *(f"{label} (built)" for label in builds)]
-    if why and selection.mode != "all":
+    answer = {"mode": mode, "reason": reason, "targets": tests, "builds": builds}
+    lines = [f"{mode}: {reason}", *tests, *(f"{label} (built)" for label in builds)]
+    if why and mode == "all":
+        lines = lines[:1]
+    elif why:
         try:
             answer["path"] = path = selector.why(planner.changes, why)
         except QueryError as error:
-            raise UsageError(
-                str(error), "Name a target, such as //package:test.", "--why"
-            ) from None
-        lines = ["\n  -> ".join(path) or f"{why} depends on nothing that changed."]
+            problem = settings.secrets().mask(str(error))
+            raise UsageError(problem, "Name a target, such as //package:test.", "--why") from None
+        lines = [_explain(why, path, {*tests, *builds})]
     if as_json:
         options.print_json(answer)
     else:
         click.echo("\n".join(lines))
+
+
+def _explain(target: str, path: list[str], selected: set[str]) -> str:
+    if not path:
+        listed = ", but an edited test_suite lists it" if target in selected else ""
+        return f"{target} depends on nothing that changed{listed}."
+    outside = "" if path[-1] in selected else "\nThe job's patterns or filters leave it out."
+    return "\n  -> ".join(path) + outside

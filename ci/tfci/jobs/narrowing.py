@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tfci.jobs.steps import Planner
 
 _MOST_IN_ARGV = 50
+_OPENINGS = {"all": "every target is selected, as ", "some": "", "none": "nothing runs, as "}
 
 
 def selector_for(planner: "Planner", step: Step) -> Selector:
@@ -30,34 +31,35 @@ def selector_for(planner: "Planner", step: Step) -> Selector:
 
 def narrow(planner: "Planner", step: Step) -> Step | None:
     """The step with its targets named, or as it was if all must run, or None if none need."""
-    base, shard = planner.scope.base, planner.scope.shard
+
+    def note(text: str) -> None:
+        planner.notes.append(f"{step.name}: {text}.")
+
+    shard = planner.scope.shard
     durations = shards.read_durations(planner.settings) if shard else {}
     selector = selector_for(planner, step)
-    selection = Selection("all", "") if base is None else selector.affected(planner.changes)
-    if selection.mode == "all" and selection.reason:
-        planner.notes.append(f"{step.name}: every target is selected, as {selection.reason}.")
+    selection = Selection("all", "")
+    if planner.scope.base is not None:
+        selection = selector.affected(planner.changes)
+        note(_OPENINGS[selection.mode] + selection.reason)
     if shard and selection.mode == "all" and selection.repeatable:
-        selection = selector.everything("")
+        selection = selector.everything()
         if selection.mode == "all":
-            planner.notes.append(f"{step.name}: {selection.reason}.")
+            note(selection.reason)
+        elif not selection.tests and step.verb != "build":
+            return step  # A job with no test at all is Bazel's to refuse, in shards too.
     if selection.mode == "all":
         if shard:  # The other shards may have come to another list, so none can be counted on.
-            planner.notes.append(f"{step.name}: this shard runs them all.")
+            note("this shard runs them all")
         return step
 
     tests = [test.label for test in selection.tests]
     builds = [target.label for target in selection.builds]
-    what = f"{len(tests)} test(s) and {len(builds)} other target(s)"
-    if base is not None and selection.reason:
-        said = f"{what} are affected" if tests or builds else f"nothing runs, as {selection.reason}"
-        planner.notes.append(f"{step.name}: {said}.")
     if shard:
         index, count = shard
         tests = shards.split(shards.estimates(selection.tests, durations), count)[index - 1]
         builds = builds[index - 1 :: count]
-        planner.notes.append(
-            f"{step.name}: shard {index}/{count} has {len(tests)}/{len(selection.tests)} tests."
-        )
+        note(f"shard {index}/{count} has {len(tests)} of {len(selection.tests)} test(s)")
     return _with_targets(step, selector, tests + builds) if tests or builds else None
 
 

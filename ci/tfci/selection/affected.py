@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 from tfci.config.globs import matcher
 from tfci.config.project import Project
 from tfci.config.settings import Settings
-from tfci.selection import filters, owners, triggers
+from tfci.selection import owners, triggers
 from tfci.selection.changes import Changes
+from tfci.selection.filters import Filters
 from tfci.selection.graph import Graph, QueryError
 from tfci.tools import bazel_command, bazel_query, git
 from tfci.tools.bazel_query import LANDMARK, Target, union
@@ -42,16 +43,16 @@ class Selector:
         self._graph = graph
         self._startup = startup
         self._rc = Rc(project.workspace, startup)
-        self.command = bazel_command.take_apart(self._rc, words[0], words[1:])
+        self.command = bazel_command.take_apart(self._rc, words[0], words[1:], graph.system)
         self._flags = self.command.effective
+        self._filters = Filters(words[0], self._flags)
 
-    def everything(self, reason: str) -> Selection:
-        """All of the command's targets, by name if Bazel can list them."""
+    def everything(self) -> Selection:
+        """All of the command's targets: in mode `some` if they can be named."""
         try:
-            targets = self._query(self._universe())
+            return self._sorted(self._query(self._universe()))
         except QueryError as error:
             return Selection("all", f"the targets cannot be listed: {error}", repeatable=False)
-        return self._sorted(reason, targets)
 
     def affected(self, changes: Changes) -> Selection:
         if changes.doubt:
@@ -71,9 +72,11 @@ class Selector:
     def why(self, changes: Changes, label: str) -> list[str]:
         """From a changed file to `label`, each step being needed by the next. Empty if none is."""
         seeds = self._seeds(changes, self._live(self._paths(changes)))
+        if not seeds.packages and not seeds.files:
+            return []
         expression = f"somepath({bazel_query.quote(label)}, {seeds.expression()})"
         path = self._graph.query(expression, self._startup, self._flags, ordered=True)
-        labels = [target.label for target in reversed(path)]
+        labels = [bazel_query.unmangle(target.label) for target in reversed(path)]
         cause = labels and seeds.packages.get(_package(labels[0]))
         return [cause, *labels] if cause else labels
 
@@ -86,22 +89,25 @@ class Selector:
         return [path for path in paths if not inert(path)]
 
     def _seeds(self, changes: Changes, live: Sequence[str]) -> owners.Seeds:
-        builds = [path for path in live if re.search(r"(^|/)BUILD(\.bazel)?$", path)]
+        builds = [path for path in live if path.rpartition("/")[2] in owners.BUILD_FILES]
         new = set(builds) - git.present_at(self._project.root, changes.merge_base, builds)
         return owners.seeds(self._project, live, new)
 
     def _from_graph(self, live: Sequence[str], seeds: owners.Seeds) -> Selection:
         flagged = {_full(label) for flag in self._flags for label in _LABEL.findall(flag)}
-        roots = union(["labels(toolchain, $k)", *map(bazel_query.quote, sorted(flagged))])
+        roots = [f"labels({name}, $k)" for name in ("toolchain", "target_settings")]
+        roots += map(bazel_query.quote, sorted(flagged))
+        # An edited suite may bring into the job a `manual` test that did not change itself.
+        listed = f"tests(kind('^test_suite ', {union(map(bazel_query.package, seeds.packages))}))"
         # One query, since each costs a round trip. `$k` is listed so that its part can be told.
         answer = self._query(
-            f"let k = {_TOOLCHAINS} in let u = {self._universe()} + {roots} in "
-            f"($u ^ rdeps($u, {seeds.expression()})) + $k + {LANDMARK}"
+            f"let k = {_TOOLCHAINS} in let u = {self._universe()} + {union(roots)} in "
+            f"($u ^ (rdeps($u, {seeds.expression()}) + {listed})) + $k + {LANDMARK}"
         )
         kinds = ("toolchain", "platform")
         chains = [target for target in answer if target.kind in kinds]
         reached = [t for t in answer if t.kind not in kinds and t.label != LANDMARK]
-        everywhere = flagged | {target.toolchain for target in chains}
+        everywhere = flagged.union(*(target.uses for target in chains))
         used = [target.label for target in reached if target.label in everywhere]
         used += [target.label for target in chains if _package(target.label) in seeds.packages]
         if used:
@@ -112,8 +118,7 @@ class Selector:
         for name in live:
             if read & {path := self._project.root / name, *path.parents}:
                 return Selection("all", f"a repository rule reads {name}", repeatable=False)
-        count = f"{len(live)} changed file{'s' * (len(live) != 1)}"
-        return self._sorted(f"they depend on {count}", reached)
+        return self._sorted(reached)
 
     def _universe(self) -> str:
         if self.command.fixed or not self.command.patterns:
@@ -123,16 +128,22 @@ class Selector:
     def _query(self, expression: str) -> list[Target]:
         return self._graph.query(expression, self._startup, self._flags)
 
-    def _sorted(self, reason: str, targets: Sequence[Target]) -> Selection:
+    def _sorted(self, targets: Sequence[Target]) -> Selection:
         tests, builds = [], []
         for target in sorted(targets):
-            if filters.is_tested(target, self._flags):
+            if self._filters.is_tested(target):
                 tests.append(target)
-            elif filters.is_built(target, self._flags):
+            elif self._filters.is_built(target):
                 builds.append(target)
         if not tests and not builds:
             return Selection("none", "no target of the job depends on what changed")
-        return Selection("some", reason, tests, builds)
+        for target in (*tests, *builds):
+            # Bazel's reading of the first depends on its locale; the second starts a comment.
+            if not target.label.isascii() or "#" in target.label:
+                label = bazel_query.unmangle(target.label)
+                return Selection("all", f"{label} cannot safely be named to Bazel")
+        counts = f"{len(tests)} test(s) and {len(builds)} other target(s)"
+        return Selection("some", f"the change can affect {counts}", tests, builds)
 
 
 def _package(label: str) -> str:

@@ -1,6 +1,7 @@
 """The files that differ from the merge base, committed or not."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ from tfci.errors import UsageError
 from tfci.tools import git, git_remote
 
 _FIRST_DEPTH = 8
-_MOST_DEPTH = 1 << 20
 
 
 class Changes(NamedTuple):
@@ -32,7 +32,7 @@ def changes(settings: Settings, base: str | None) -> Changes:
     tip = _find_named(root, named) if named is not None else _infer(root)
     if named is not None and not tip:
         where = "--base" if base is not None else settings.origin("TFCI_BASE_BRANCH")
-        problem = f"'{named}' is no branch, tag or commit, here or on the remote."
+        problem = f"'{named}' is no branch, tag or commit here, and origin did not give it."
         raise UsageError(problem, "Check the spelling, or fetch it.", where)
     if not tip:
         return _everything(settings, "no base branch was found; name one with --base")
@@ -42,11 +42,18 @@ def changes(settings: Settings, base: str | None) -> Changes:
 
 
 def _find_named(root: Path, name: str) -> str:
-    return (
-        git.has_commit(root, name)
-        or git.has_commit(root, f"origin/{name}")
-        or git_remote.fetch(root, name)
-    )
+    if tip := git.has_commit(root, name) or git.has_commit(root, f"origin/{name}"):
+        return tip
+    # In `HEAD^` or `main~3`, the steps back may lead past the end of a shallow clone.
+    start, steps = re.findall(r"(?s)^([^~^]*)(.*)", name)[0]
+    if not steps:
+        return git_remote.fetch(root, name)
+    if not (tip := _find_named(root, start)):
+        return ""
+    if not (found := git.has_commit(root, tip + steps)) and (ends := git.cut_off(root, tip)):
+        distance = sum(int(n or 1) for n in re.findall(r"~(\d*)", steps)) + steps.count("^")
+        git_remote.deepen(root, ends, distance)
+    return found or git.has_commit(root, tip + steps)
 
 
 def _infer(root: Path) -> str:
@@ -60,12 +67,18 @@ def _infer(root: Path) -> str:
 
 
 def _merge_base(root: Path, tip: str) -> str:
+    """In a shallow clone git may find none, or an older one than the whole history gives."""
     depth = _FIRST_DEPTH
-    while not (found := git.merge_base(root, tip)) and depth <= _MOST_DEPTH:
-        if not git.is_shallow(root) or not git_remote.deepen(root, tip, depth):
-            break
+    while True:
+        found = git.merge_base(root, tip)
+        if found == tip or not git.is_shallow(root):
+            return found
+        ends = git.cut_off(root, "HEAD", tip, *([f"^{found}"] if found else []))
+        if not ends or found == git.has_commit(root, "HEAD"):
+            return found
+        if not git_remote.deepen(root, ends, depth):
+            return ""
         depth *= 2
-    return found
 
 
 def _everything(settings: Settings, doubt: str) -> Changes:
@@ -75,7 +88,21 @@ def _everything(settings: Settings, doubt: str) -> Changes:
 def _sorted(settings: Settings, names: set[str], merge_base: str) -> Changes:
     root = settings.root
     outputs = f"{os.path.relpath(settings.output_dir, root)}/"
-    listed = sorted(name.rstrip("/") for name in names if not name.startswith(outputs))
+    listed = sorted({name.rstrip("/") for name in names if not name.startswith(outputs)})
+    listed = [name for name in listed if not _is_bazels_link(root, name)]
     there = {name for name in listed if os.path.lexists(f"{root}/{name}")}
+    # A file that became a folder is gone, and so is all that was in a folder that became a link.
+    for name in list(there):
+        folder = name
+        while folder := os.path.dirname(folder):
+            if folder in there:
+                there.discard(name if os.path.islink(f"{root}/{folder}") else folder)
     existing = tuple(name for name in listed if name in there)
     return Changes(existing, tuple(name for name in listed if name not in there), merge_base)
+
+
+def _is_bazels_link(root: Path, name: str) -> bool:
+    """`bazel-bin` and its like are outputs, also where no .gitignore says so."""
+    path = f"{root}/{name}"
+    named = name.rpartition("/")[2].startswith("bazel-")
+    return named and os.path.islink(path) and "/execroot/" in os.readlink(path)

@@ -1,33 +1,48 @@
 """Bazel's tag, size, timeout and language filters."""
 
-import re
 from collections.abc import Collection, Sequence
 
-from tfci.tools.bazel_command import last_value
+from tfci.tools.bazel_command import is_on, last_value
 from tfci.tools.bazel_query import Target
 
 
-def is_tested(target: Target, flags: Sequence[str]) -> bool:
-    subjects = {
-        "test_tag_filters": target.tags,
-        "test_size_filters": [target.size],
-        "test_timeout_filters": [target.timeout],
-        "test_lang_filters": [target.kind.removesuffix("_test")],
-    }
-    return target.is_test and all(_passes(last_value(flags, n), has) for n, has in subjects.items())
+class Filters:
+    def __init__(self, verb: str, flags: Sequence[str]) -> None:
+        self._tests_only = is_on(flags, "build_tests_only")
+        self._runs_tests = verb != "build"
+        self._build_tags = _Filter(last_value(flags, "build_tag_filters"))
+        self._tags = _Filter(last_value(flags, "test_tag_filters"))
+        self._sizes = _Filter(last_value(flags, "test_size_filters").lower())
+        self._timeouts = _Filter(last_value(flags, "test_timeout_filters").lower())
+        self._languages = _Filter(last_value(flags, "test_lang_filters"))
+
+    def is_tested(self, target: Target) -> bool:
+        """Under `bazel build`: whether it is a test that is built."""
+        if not target.is_test:
+            return False
+        if not (self._runs_tests or self._tests_only):
+            return self.is_built(target)
+        return (
+            self._tags.passes(target.tags)
+            and self._sizes.passes([target.size])
+            and self._timeouts.passes([target.timeout])
+            and self._languages.passes([target.kind.removesuffix("_test")])
+        )
+
+    def is_built(self, target: Target) -> bool:
+        """A suite is never named, since it would bring in every test that it lists."""
+        wanted = self._build_tags.passes(target.tags)
+        return wanted and not self._tests_only and target.kind != "test_suite"
 
 
-def is_built(target: Target, flags: Sequence[str]) -> bool:
-    """A suite is never named, since it would bring in every test that it lists."""
-    switches = [flag for flag in flags if flag.partition("=")[0].endswith("build_tests_only")]
-    tests_only = switches and re.fullmatch(r"--build_tests_only(=true|=yes|=1)?", switches[-1])
-    wanted = _passes(last_value(flags, "build_tag_filters"), target.tags)
-    return wanted and not tests_only and target.kind != "test_suite"
+class _Filter:
+    def __init__(self, text: str) -> None:
+        words = set(text.split(",")) - {"", "manual"}  # Bazel ignores a bare `manual`.
+        self._excluded = {word[1:] for word in words if word.startswith("-")}
+        self._wanted = {word.removeprefix("+") for word in words if not word.startswith("-")}
 
-
-def _passes(filters: str, has: Collection[str]) -> bool:
-    """It has none of the excluded words, and one of the others if there are any."""
-    words = [word for word in filters.split(",") if word]
-    wanted = [word.removeprefix("+") for word in words if not word.startswith("-")]
-    excluded = any(word[1:] in has for word in words if word.startswith("-"))
-    return not excluded and (not wanted or any(word in has for word in wanted))
+    def passes(self, has: Collection[str]) -> bool:
+        """It has none of the excluded words, and one of the others if there are any."""
+        return self._excluded.isdisjoint(has) and not (
+            self._wanted and self._wanted.isdisjoint(has)
+        )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -15,9 +16,8 @@ from tfci.run.session import Session
 from tfci.tools import bazel, bazel_query
 from tfci.tools.bazel_query import Target
 
-_READ_BY_REPOSITORIES = """
-for marker in "$1"/@*.marker; do [ ! -f "$marker" ] || sed -n '/^FILE:/p; /^DIR/p' "$marker"; done
-"""
+# Bazel keeps a marker file for each repository, with a line for each path that its rule read.
+_PATHS_IN_MARKERS = ("-exec", "sed", "-n", "/^FILE:/p; /^DIR/p", "{}", "+")
 
 
 class QueryError(Exception):
@@ -35,6 +35,8 @@ class Graph:
         self._workspace = project.workspace
         self._settings = settings
         self._where = where
+        on_mac = where == "host" and sys.platform == "darwin"
+        self.system = "macos" if on_mac else "linux"  # As Bazel's configs name it.
         self._open_session = open_session
 
     def query(
@@ -52,8 +54,9 @@ class Graph:
             f"--lockfile_mode={'error' if locked else 'off'}",
             "--implicit_deps",
             "--tool_deps",
+            "--nodep_deps",
         ]
-        options.append(f"--order_output={'deps' if ordered else 'no'}")
+        options.append(f"--order_output={'full' if ordered else 'no'}")
         with self._scratch() as folder:
             question = Path(folder, "question")
             question.write_bytes(os.fsencode(expression))
@@ -62,11 +65,10 @@ class Graph:
 
     def read_by_repositories(self, landmark: Target) -> set[Path]:
         """The files and folders that the repository rules fetched so far have read."""
-        external = landmark.location.rpartition("/bazel_tools/")[0]
+        external = bazel_query.unmangle(landmark.location).rpartition("/bazel_tools/")[0]
+        markers = ("find", external, "-maxdepth", "1", "-name", "@*.marker")
         with self._scratch() as folder:
-            answer = self._capture(
-                ("sh", "-c", _READ_BY_REPOSITORIES, "sh", external), Path(folder)
-            )
+            answer = self._capture((*markers, *_PATHS_IN_MARKERS), Path(folder))
             text = bazel_query.unmangle(answer.read_text(encoding="utf-8", errors="replace"))
         paths = set()
         for name in re.findall(r"^\w+:(\S+)", text, re.MULTILINE):

@@ -11,7 +11,7 @@ from tfci.config.mentions import read_script
 from tfci.config.project import Project
 from tfci.tools import bazel_query, git
 
-_BUILD_FILES = ("BUILD", "BUILD.bazel")
+BUILD_FILES = ("BUILD", "BUILD.bazel")
 
 
 class Seeds(NamedTuple):
@@ -54,7 +54,7 @@ def seeds(project: Project, paths: Iterable[str], new: Iterable[str]) -> Seeds:
 
     @cache
     def is_package(folder: Path) -> bool:
-        return any((workspace / folder / name).is_file() for name in _BUILD_FILES)
+        return any((workspace / folder / name).is_file() for name in BUILD_FILES)
 
     def packages_above(path: Path) -> Iterator[Path]:
         return filter(is_package, path.parents)
@@ -68,7 +68,7 @@ def seeds(project: Project, paths: Iterable[str], new: Iterable[str]) -> Seeds:
         gone = not os.path.lexists(workspace / path)
         if owner is None:
             continue
-        if path.name in _BUILD_FILES or gone:  # A glob may have held it.
+        if path.name in BUILD_FILES or gone:  # A glob may have held it.
             found.packages.setdefault(_name(owner), name)
         else:  # A folder can be a source too.
             within = path.relative_to(owner)

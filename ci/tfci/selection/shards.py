@@ -1,14 +1,17 @@
 """Splits targets into shards that take about as long, the same way on every machine."""
 
 import heapq
+import re
 import statistics
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
 from tfci.config.settings import Settings
 from tfci.errors import UsageError
+from tfci.files import write_whole
 from tfci.tools.bazel_query import Target
 
 # Bazel's time limit for each size, whose proportions stand in for unknown durations.
@@ -23,6 +26,15 @@ class Durations(msgspec.Struct):
     targets: dict[str, Annotated[float, msgspec.Meta(ge=0)]]
 
 
+def write_durations(path: Path, seconds: dict[str, float]) -> None:
+    text = msgspec.json.format(msgspec.json.encode(Durations(1, seconds), order="sorted"))
+    try:
+        write_whole(path, text + b"\n")
+    except OSError as error:
+        problem = f"cannot write the durations: {error.strerror}."
+        raise UsageError(problem, "Check the folder, or give -o another file.", path) from None
+
+
 def read_durations(settings: Settings) -> dict[str, float]:
     """A file that is named must exist: a machine without it would cut the shards differently."""
     name = settings.values["TFCI_SHARD_DURATIONS"]
@@ -30,10 +42,13 @@ def read_durations(settings: Settings) -> dict[str, float]:
         return {}
     try:
         with (settings.root / name).open(encoding="utf-8-sig") as file:
-            return msgspec.json.decode(file.read(_MOST_BYTES), type=Durations).targets
+            text = file.read(_MOST_BYTES)
+        return msgspec.json.decode(text, type=Durations).targets
     except (OSError, UnicodeError, msgspec.DecodeError, RecursionError) as error:
         cure = f"Write it with `tfci history durations -o {name}`, or unset TFCI_SHARD_DURATIONS."
         problem = f"cannot read the durations: {getattr(error, 'strerror', error)}."
+        if byte := re.search(r"\(byte (\d+)\)", problem):
+            name += f":{len(text.encode()[: int(byte[1]) + 1].splitlines())}"
         raise UsageError(problem, cure, name) from None
 
 

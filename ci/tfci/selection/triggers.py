@@ -9,6 +9,7 @@ from tfci.config.globs import matcher
 from tfci.config.mentions import read_script
 from tfci.config.project import CONFIG_NAME, Project
 from tfci.config.settings import Settings
+from tfci.selection.owners import BUILD_FILES
 from tfci.tools import git
 from tfci.tools.bazelrc import Rc
 
@@ -20,6 +21,7 @@ _BAZELS_OWN = matcher(
         *("**/tools/bazel", "platform_mappings"),
     ]
 )
+_BEYOND_THE_GRAPH = re.compile(r"--(aspects=|(build_manual_tests|compile_one_dependency)$)")
 _DEFINES_REPOSITORIES = r"repository_rule|module_extension|_repository\(|_archive\(|_vendored\("
 
 
@@ -45,8 +47,8 @@ def configuration(project: Project, settings: Settings, rc: Rc, paths: Iterable[
 def surroundings(project: Project, flags: Sequence[str], paths: Collection[str]) -> str:
     """Why a changed path may reach the build by another way than as a target, or nothing."""
     root, workspace = project.root, Path(os.path.normpath(project.workspace))
-    if any(flag.startswith("--aspects=") for flag in flags):
-        return "the graph does not show what --aspects reads"
+    for flag in filter(_BEYOND_THE_GRAPH.match, flags):
+        return f"the graph does not show what {flag.partition('=')[0]} adds"
 
     definitions = [
         *(workspace / name for name in (*_ROOTS, "WORKSPACE.bzlmod")),
@@ -78,11 +80,7 @@ def surroundings(project: Project, flags: Sequence[str], paths: Collection[str])
             return f"{name} is in a local repository"
         if path.is_dir():
             return f"{name} is a submodule, or a link to a folder"
-        if (
-            path.name in named
-            and not path.name.startswith("BUILD")
-            and path.is_relative_to(workspace)
-        ):
+        if path.name in named and path.name not in BUILD_FILES and path.is_relative_to(workspace):
             return f"a repository's definition names {path.name}"
         if path in in_flags:
             return f"a flag names {name}"

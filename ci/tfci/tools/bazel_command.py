@@ -5,16 +5,17 @@ config must be replaced by its flags.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tfci.tools.bazelrc import Rc, configs_in
 
 _PATTERN = re.compile(r"-?(@|//|:|\.\.\.|\w[\w./-]*(/\.\.\.|:[A-Za-z_*][^:/]*$))")
-# The flags whose value, given as a word of its own, could be taken for a pattern.
-_TAKES_A_LABEL = re.compile(
-    r"--(\w*platforms?|extra_toolchains|\w*crosstool_top|run_under|aspects|test_arg|test_filter)"
+# The flags whose value, given as a word of its own, could be taken for a pattern or a flag.
+_TAKES_A_VALUE = re.compile(
+    r"--(\w*platforms?|extra_toolchains|\w*crosstool_top|run_under|aspects|test_arg|\w+_filters?)"
 )
+_BY_PLATFORM = "enable_platform_specific_config"
 
 
 class Command(NamedTuple):
@@ -24,10 +25,15 @@ class Command(NamedTuple):
     fixed: bool  # .bazelrc adds patterns to every command, so they cannot be left out.
 
 
-def take_apart(rc: Rc, verb: str, arguments: Sequence[str]) -> Command:
+def take_apart(rc: Rc, verb: str, arguments: Sequence[str], system: str = "linux") -> Command:
+    """`system` names the config that `--enable_platform_specific_config` stands for."""
     standing = [_expand(rc, verb, line, ()) for line in rc.arguments(verb)]
     own = _expand(rc, verb, arguments, ())
     effective = [flag for command in (*standing, own) for flag in command.effective]
+    if is_on(effective, _BY_PLATFORM):
+        standing.append(_expand(rc, verb, [f"--config={system}"], ()))
+        after = 1 + max(at for at, flag in enumerate(effective) if _BY_PLATFORM in flag)
+        effective[after:after] = standing[-1].effective
     return own._replace(effective=effective, fixed=any(line.patterns for line in standing))
 
 
@@ -41,7 +47,7 @@ def split(arguments: Sequence[str]) -> tuple[list[list[str]], list[str]]:
             return flags, [*patterns, *arguments[at + 1 :]]
         is_value = open_flag and (
             flags[-1] == ["--config"]
-            or _TAKES_A_LABEL.fullmatch(flags[-1][0])
+            or _TAKES_A_VALUE.fullmatch(flags[-1][0])
             or not (word.startswith("-") or _PATTERN.match(word))
         )
         if is_value:
@@ -55,11 +61,14 @@ def split(arguments: Sequence[str]) -> tuple[list[list[str]], list[str]]:
 
 
 def last_value(flags: Sequence[str], name: str) -> str:
-    return next(reversed(list(values(flags, name))), "")
+    given = [flag.partition("=")[2] for flag in flags if flag.startswith(f"--{name}=")]
+    return given[-1] if given else ""
 
 
-def values(flags: Sequence[str], name: str) -> Iterator[str]:
-    return (flag.partition("=")[2] for flag in flags if flag.startswith(f"--{name}="))
+def is_on(flags: Sequence[str], name: str) -> bool:
+    """Of a switch that is off by default."""
+    given = [flag for flag in flags if flag.partition("=")[0] in (f"--{name}", f"--no{name}")]
+    return bool(given and re.fullmatch(f"--{name}(=(true|t|yes|y|1))?", given[-1], re.IGNORECASE))
 
 
 def _expand(rc: Rc, verb: str, arguments: Sequence[str], within: tuple[str, ...]) -> Command:

@@ -10,7 +10,9 @@ import msgspec
 
 OUTPUT_FLAGS = (
     "--output=streamed_jsonproto",
-    "--proto:output_rule_attrs=size,tags,timeout,toolchain",
+    "--proto:output_rule_attrs=size,tags,timeout,toolchain,target_settings",
+    "--proto:default_values",
+    "--norelative_locations",
     "--noproto:rule_inputs_and_outputs",
     "--noproto:include_attribute_source_aspects",
 )
@@ -24,17 +26,18 @@ _LOADING = re.compile(
     r"|enable_bzlmod|enable_workspace|distdir|repository_cache|repository_disable_download"
     r"|experimental_repo_remote_exec|experimental_cc_shared_library)(=|$)"
 )
+_ODD = "[^A-Za-z0-9_./-]+"
 _WILDCARD = re.compile(r"(^|/)\.\.\.($|:)|:(all|\*|all-targets)$")
 
 
 class Target(NamedTuple):
     label: str
     kind: str  # The rule's class, or empty for a file.
-    location: str
+    location: str  # As Bazel spells it: see `unmangle`.
     tags: tuple[str, ...] = ()
     size: str = ""
     timeout: str = ""
-    toolchain: str = ""
+    uses: tuple[str, ...] = ()  # A toolchain's implementation and conditions.
 
     @property
     def is_test(self) -> bool:
@@ -73,11 +76,11 @@ def union(expressions: Iterable[str]) -> str:
 
 
 def targets_of(patterns: Sequence[str]) -> str:
-    """What `bazel test` would take: a wildcard leaves `manual` out; a suite brings its tests."""
+    """What `bazel test` would take: a wildcard adds nothing `manual`; a suite brings its tests."""
     expression = "set()"
     for pattern in patterns:
         term = quote(pattern.removeprefix("-"))
-        if _WILDCARD.search(pattern):
+        if _WILDCARD.search(pattern) and not pattern.startswith("-"):
             term = f"(let p = {term} in $p - attr(tags, '[\\[ ]manual[,\\]]', $p))"
         sign = "-" if pattern.startswith("-") else "+"
         expression += f" {sign} (let t = {term} in $t + tests(kind('^test_suite ', $t)))"
@@ -91,9 +94,8 @@ def package(name: str) -> str:
 def files_in(name: str, files: Iterable[str]) -> str:
     """Those of a package's files that are targets. Naming one that is not would be an error."""
     # Bazel 7 reads an expression and a file name in different encodings, so only ASCII is spelt.
-    spelt = (re.sub(r"[^\w./-]+", "\0", file, flags=re.ASCII) for file in files)
-    choices = "|".join(file.replace(".", "[.]").replace("\0", ".+") for file in spelt)
-    return f'filter(":({choices})$", {package(name)})'
+    spelt = ("[.]".join(re.sub(_ODD, _ODD, part) for part in file.split(".")) for file in files)
+    return f'filter(":({"|".join(spelt)})$", {package(name)})'
 
 
 def read_targets(path: Path) -> Iterator[Target]:
@@ -101,14 +103,24 @@ def read_targets(path: Path) -> Iterator[Target]:
     with path.open("rb") as lines:
         for line in map(decoder.decode, lines):
             if node := line.rule or line.source_file or line.generated_file:
-                attributes = {attribute.name: attribute for attribute in node.attribute}
-                tags = attributes["tags"].string_list_value if "tags" in attributes else ()
-                size, timeout, toolchain = (
-                    attributes[name].string_value if name in attributes else ""
-                    for name in ("size", "timeout", "toolchain")
+                values = {a.name: a.string_list_value or (a.string_value,) for a in node.attribute}
+                tags, [size], [timeout] = (
+                    values.get(n, ("",)) for n in ("tags", "size", "timeout")
                 )
-                location = unmangle(node.location)
-                yield Target(node.name, node.rule_class, location, tags, size, timeout, toolchain)
+                uses = values.get("toolchain", ()) + values.get("target_settings", ())
+                yield Target(
+                    node.name,
+                    node.rule_class,
+                    node.location,
+                    _given(tags),
+                    size,
+                    timeout,
+                    _given(uses),
+                )
+
+
+def _given(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(filter(None, values))
 
 
 def unmangle(text: str) -> str:

@@ -39,7 +39,7 @@ class Rc:
 
     def _read(self, path: Path) -> None:
         seen = path.resolve() in self.files
-        self.files.add(path.resolve())
+        self.files |= {path.resolve(), path.parent.resolve() / path.name}
         if seen or not path.is_file():
             return
         for line, (first, *arguments) in _lines(path):

@@ -136,9 +136,11 @@ def present_at(root: Path, commit: str, paths: Sequence[str]) -> set[str]:
     return set(listing.split("\0"))
 
 
-def shallow_ends(root: Path) -> list[str]:
-    """The commits behind HEAD at which a shallow clone's history stops."""
-    return _git(root, "rev-list", "--max-parents=0", "HEAD").split()
+def cut_off(root: Path, *revisions: str) -> list[str]:
+    """The commits in this range whose parents a shallow clone lacks."""
+    roots = _git(root, "rev-list", "--max-parents=0", *revisions, "--").split()
+    headers = (_git(root, "cat-file", "commit", commit).partition("\n\n")[0] for commit in roots)
+    return [commit for commit, header in zip(roots, headers, strict=True) if "\nparent " in header]
 
 
 def common_dir(root: Path) -> Path:

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfci.tools import git
@@ -22,18 +23,29 @@ def fetch(root: Path, name: str) -> str:
     name = name.removeprefix("origin/")
     if not re.fullmatch(r"[^-+\s:*][^\s:*]*", name):
         return ""
-    # A depth would make a full clone shallow, and could cut off the merge base.
-    depth = ["--depth=1"] if git.is_shallow(root) else []
+    # A depth cuts the history off at the fetched commit, even where the clone already had more.
+    depth = []
+    if git.is_shallow(root):
+        refs = (f"refs/heads/{name}", f"refs/tags/{name}", f"refs/tags/{name}^{{}}")
+        listing = _remote(root, "ls-remote", "origin", *refs, seconds=_SECONDS_TO_ASK) or ""
+        tips = {ref: commit for commit, ref in map(str.split, listing.splitlines())}
+        tip = tips.get(refs[0]) or tips.get(refs[2]) or tips.get(refs[1])
+        if tip and git.has_commit(root, tip):
+            return tip
+        depth = ["--depth=1"]
     if _fetch(root, *depth, "origin", f"refs/heads/{name}:refs/remotes/origin/{name}"):
         return git.has_commit(root, f"origin/{name}")
     return git.has_commit(root, "FETCH_HEAD") if _fetch(root, *depth, "origin", name) else ""
 
 
-def deepen(root: Path, tip: str, commits: int) -> bool:
-    """Extends the history behind HEAD and `tip`. Either may be a commit that origin lacks."""
-    head = git.has_commit(root, "HEAD")
-    attempts: list[list[str]] = [[head, tip], [*git.shallow_ends(root), tip], []]
-    return any(_fetch(root, f"--deepen={commits}", "origin", *wanted) for wanted in attempts)
+def deepen(root: Path, ends: Sequence[str], commits: int) -> bool:
+    """Extends the history behind `ends`, and returns whether that came about."""
+    # An old server gives out only the commits that it advertises.
+    return any(
+        _fetch(root, f"--deepen={commits}", "origin", *wanted)
+        and not set(ends) <= set(git.cut_off(root, *ends))
+        for wanted in (ends, ())
+    )
 
 
 def _fetch(root: Path, *arguments: str) -> bool:

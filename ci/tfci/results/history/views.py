@@ -85,6 +85,12 @@ def slowest(snapshot: Snapshot) -> list[Slow]:
     return sorted(rows, key=lambda row: (-row.seconds, row.test))
 
 
+def durations(snapshot: Snapshot) -> dict[str, float]:
+    """The seconds of each Bazel target, in the order of their names."""
+    rows = [row for row in slowest(snapshot) if row.test.of_bazel and not row.name]
+    return dict(sorted((row.suite, row.seconds) for row in rows))
+
+
 def failing(snapshot: Snapshot, base: Base) -> list[Failing]:
     """Tests that fail on the base branch, or else in their latest run. The newest come first."""
     rows = []
