@@ -204,3 +204,13 @@ def test_a_crash_after_the_report_where_bazel_tells(
     events.write_text(events.read_text().replace(info, f'{info}"exitCode":{test_exit},'))
     job({"bazel": "test //..."}, quarantine=[{"test": "*", "reason": "x", "expires": "2999-01-01"}])
     assert tfci("run", "j").exit_code == exit_code
+
+
+@pytest.mark.parametrize("name", ["pass", "rbe_pass"])
+@pytest.mark.parametrize("spelling", ["rôot", "rÃ´ot"], ids=["as it is", "as Bazel 7 spells it"])
+def test_an_output_root_with_an_accent(tfci, recording, tmp_path, name, spelling):
+    recording(name)
+    (tmp_path / "root").rename(tmp_path / "rôot")
+    events = (tmp_path / "events").read_text()
+    (tmp_path / "events").write_text(events.replace(f"{tmp_path}/root", f"{tmp_path}/{spelling}"))
+    assert (tfci("run", "j").exit_code, result_of(tmp_path)["counts"]["tests"]) == (0, 15)

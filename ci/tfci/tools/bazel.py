@@ -35,3 +35,11 @@ def results_url(console: str) -> str:
 def first_error(console: str) -> str:
     found = re.search(r"^(?:\x1b\[[\d;]*m)*ERROR: (?:\x1b\[[\d;]*m)*(.*)", console, re.MULTILINE)
     return found[1].strip() if found else ""
+
+
+def unmangle(text: str) -> str:
+    """Bazel 7 writes each byte of a path as a character of its own. Later ones write the path."""
+    try:
+        return text.encode("latin-1").decode()
+    except UnicodeError:
+        return text

@@ -9,6 +9,8 @@ from urllib.parse import unquote
 
 import msgspec
 
+from tfci.tools.bazel import unmangle
+
 
 class _Message(msgspec.Struct, rename="camel"):
     """The few fields of build_event_stream.proto that tfci reads. None holds the environment."""
@@ -150,7 +152,7 @@ def read_events(path: Path, workspace: Path) -> BuildEvents:
         elif event.finished:
             build.exit_code = event.finished.exit_code.code
         elif event.workspace_info:
-            root = Path(event.workspace_info.local_exec_root)
+            root = Path(unmangle(event.workspace_info.local_exec_root))
         elif event.configuration and event.id.configuration:
             outputs[event.id.configuration.id] = event.configuration.mnemonic
         elif (action := event.action) and not action.success:
@@ -158,7 +160,7 @@ def read_events(path: Path, workspace: Path) -> BuildEvents:
             build.failed_actions.append(FailedAction(action.label, action.type, message, stderr))
         for announced in (event.id, *event.children):
             if test := announced.test_result:
-                runs = tests[test.label, test.configuration.id]
+                runs = tests[unmangle(test.label), test.configuration.id]
                 attempts = runs.setdefault((test.run, test.shard), {})
                 if event.test_result and announced is event.id:
                     attempts[test.attempt] = event.test_result
@@ -221,4 +223,4 @@ def _attempt(result: _TestResult, stem: Path) -> Attempt:
 def _local(uri: str) -> Path | None:
     if not uri.startswith("file://"):
         return None
-    return Path(unquote(uri.removeprefix("file://"), errors="surrogateescape"))
+    return Path(unmangle(unquote(uri.removeprefix("file://"), errors="surrogateescape")))
