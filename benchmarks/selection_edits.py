@@ -1,0 +1,129 @@
+"""Seeded edits of the generated workspace, each judged by what Bazel itself runs again."""
+
+import random
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from selection_workspace import Workspace
+
+Edit = Callable[[Path, random.Random], object]
+
+
+def _pick(root: Path, choose: random.Random, *globs: str) -> Path:
+    return choose.choice(sorted(path for glob in globs for path in root.glob(glob)))
+
+
+def _rewrite(pattern: str, new: Callable[[str, random.Random], str], *globs: str) -> Edit:
+    def edit(root: Path, choose: random.Random) -> None:
+        path = _pick(root, choose, *globs)
+        text = path.read_text(encoding="utf-8")
+        old = choose.choice(list(re.finditer(pattern, text)))
+        path.write_text(text[: old.start()] + new(old[0], choose) + text[old.end() :], "utf-8")
+
+    return edit
+
+
+def _revise(*globs: str) -> Edit:
+    return _rewrite(r"rev\d+", lambda _, choose: f"rev{choose.getrandbits(40)}", *globs)
+
+
+def _swap(one: str, other: str, glob: str) -> Edit:
+    return _rewrite(f"{one}|{other}", lambda old, _: other if old == one else one, glob)
+
+
+def _add_globbed(root: Path, choose: random.Random) -> None:
+    name = f"{choose.choice(['new', 'Å', 'a b', 'c+d'])}{choose.getrandbits(30)}.txt"
+    (_pick(root, choose, "p?/glob") / name).write_text("rev0\n")
+
+
+def _rename_globbed(root: Path, choose: random.Random) -> None:
+    target = _pick(root, choose, "p?/glob") / f"moved{choose.getrandbits(30)}.txt"
+    _pick(root, choose, "p?/glob/*.txt").rename(target)
+
+
+def _add_package(root: Path, choose: random.Random) -> None:
+    folders = [path for path in root.glob("p?/glob/inner") if not (path / "BUILD").exists()]
+    (choose.choice(sorted(folders)) / "BUILD").write_text("")
+
+
+def _add_test(root: Path, choose: random.Random) -> None:
+    with _pick(root, choose, "p?/BUILD").open("a") as build:
+        build.write(f'check("added_{choose.getrandbits(30)}_test", data = ["right.txt"])\n')
+
+
+def _flip_execute_bit(root: Path, choose: random.Random) -> None:
+    path = _pick(root, choose, "p?/data.txt", "p?/input.txt")
+    path.chmod(path.stat().st_mode ^ 0o111)
+
+
+# What is in a file changes, and the graph does not.
+SOURCE_EDITS: dict[str, Edit] = {
+    "source": _revise("c?/*.c", "p?/test.sh"),
+    "header": _revise("c?/lib.h"),
+    "data": _revise("p?/data.txt", "p?/glob/*.txt"),
+    "input of a generated file": _revise("p?/input.txt"),
+    "file behind an alias": _revise("p?/left.txt", "p?/right.txt"),
+    "file in a select()": _revise("p?/on.txt", "p?/off.txt"),
+    "file behind a link": _revise("loose/linked.txt"),
+    "unowned or inert file": _revise("p?/unowned.txt", "docs/guide.md"),
+}
+# In this order, each finds something to edit.
+EDITS: dict[str, Edit] = SOURCE_EDITS | {
+    "globbed file added": _add_globbed,
+    "globbed file renamed": _rename_globbed,
+    "globbed file deleted": lambda root, choose: _pick(root, choose, "p?/glob/*.txt").unlink(),
+    "BUILD: attribute": _revise("p?/BUILD"),
+    "BUILD: alias": _swap('= "left.txt"', '= "right.txt"', "p?/BUILD"),
+    "BUILD: condition": _swap(': "on"', ': "off"', "mode/BUILD"),
+    "BUILD: new test": _add_test,
+    "BUILD: suite": _rewrite(r"(?<=listed_)\d+", lambda n, _: f"{(int(n) + 1) % 40}", "suites/*"),
+    "BUILD appears": _add_package,
+    "BUILD goes": lambda root, choose: _pick(root, choose, "p?/glob/inner/BUILD").unlink(),
+    "execute bit": _flip_execute_bit,
+    ".bzl": _revise("rules/defs.bzl"),
+    "WORKSPACE": _revise("WORKSPACE"),
+    "MODULE, lock, .bazelversion": _revise("MODULE.bazel*", ".bazelversion"),
+    "local repository": _revise("vendored/vendored.txt"),
+    "file of a repository rule": _revise("config/version.txt"),
+    "file of a toolchain": _revise("tool/tool.txt"),
+    "file that a flag names": _revise("config/picked.txt"),
+    ".bazelrc or its import": _revise(".bazelrc", "config/imported.rc"),
+    "layer or tfci.yaml": _revise("envs/ci", "tfci.yaml"),
+}
+
+
+class Trial(NamedTuple):
+    kind: str
+    mode: str
+    selected: set[str]
+    needed: set[str]
+
+    @property
+    def missed(self) -> set[str]:
+        return self.needed - self.selected
+
+
+def trials(
+    workspace: "Workspace", kinds: Iterable[str], seed: int, *options: str
+) -> Iterator[Trial]:
+    """Each edit builds on the last, and is left unstaged, staged or committed for tfci to find."""
+    choose = random.Random(seed)
+    tests = workspace.full_run()
+    for kind in kinds:
+        base = workspace.git("rev-parse", "HEAD")
+        logs = {label: workspace.log(label) for label in tests}
+        EDITS[kind](workspace.root, choose)
+        choose.choice([lambda: None, workspace.stage, workspace.commit])()
+        answer = workspace.affected(base, *options)
+        if kind == "execute bit":  # Bazel's cache overlooks it, so the tests' logs must tell.
+            workspace.call("bazel", "clean")
+            tests = workspace.full_run()
+            needed = {label for label in tests if workspace.log(label) != logs[label]}
+        else:
+            tests = workspace.full_run()
+            needed = {label for label, ran in tests.items() if ran}
+        workspace.commit()
+        yield Trial(kind, answer["mode"], set(answer["targets"]), needed)

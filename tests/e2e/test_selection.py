@@ -1,0 +1,124 @@
+"""`--base` and `--shard` with real Bazel, on the workspace of benchmarks/selection_proof.py."""
+
+import json
+import shutil
+
+import pytest
+
+from benchmarks.selection_edits import trials
+from benchmarks.selection_workspace import Workspace, every_kind
+from tests.support import missing, result_of
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """The workspace, and the tests that Bazel itself finds in its job."""
+    if not shutil.which("bazel"):
+        missing("Bazel is not on PATH; utilities/test.sh puts it there")
+    with Workspace(tmp_path_factory.mktemp("selection") / "a b", every_kind(2)) as workspace:
+        yield workspace, sorted(workspace.full_run())
+
+
+@pytest.fixture
+def workspace(built):
+    workspace, _ = built
+    start = workspace.git("rev-parse", "HEAD")
+    yield workspace
+    workspace.stage()
+    workspace.git("reset", "-q", "--hard", start)
+
+
+@pytest.fixture
+def ask(workspace, tfci):
+    def call(*arguments, exit_code=0):
+        outcome = tfci("-C", workspace.root, *arguments)
+        assert outcome.exit_code == exit_code, outcome.stdout + outcome.stderr
+        return json.loads(outcome.stdout) if "--json" in arguments else outcome.stdout
+
+    return call
+
+
+def ran(workspace):
+    return sorted(
+        t["label"] for step in result_of(workspace.root)["steps"] for t in step["targets"]
+    )
+
+
+def test_a_sample_of_edits_misses_nothing(workspace):
+    kinds = ["header", "globbed file deleted", "BUILD: suite", "BUILD appears"]
+    kinds += ["file of a repository rule", "file of a toolchain"]
+    for trial in trials(workspace, kinds, seed=2):
+        assert trial.needed, trial
+        assert not trial.missed, trial
+        assert trial.mode == ("all" if trial.kind.startswith("file of") else "some")
+        assert trial.kind != "header" or trial.selected == trial.needed
+
+
+def test_only_affected_tests_run_and_the_tree_stays_as_it_was(workspace, ask):
+    workspace.write("p5/data.txt", "edited")
+    workspace.write("p5/unowned.txt", "edited")
+    workspace.write("p1/glob/Å b.txt", "")
+    before = workspace.git("status", "--porcelain=v2", "--branch"), workspace.git("diff")
+    ask("run", "pycpp", "--base=HEAD")
+    assert ran(workspace) == ["//p1:glob_test", "//p5:data_test"]
+    assert (workspace.git("status", "--porcelain=v2", "--branch"), workspace.git("diff")) == before
+    path = ask("affected", "--base=HEAD", "--why=//p5:data_test", "--json")["path"]
+    assert path == ["//p5:data.txt", "//p5:files", "//p5:data_test"]
+    assert "nothing that changed" in ask("affected", "--base=HEAD", "--why=//c0:test")
+
+
+def test_an_empty_selection_passes(workspace, ask):
+    workspace.write("p0/unowned.txt", "edited")
+    workspace.write("in no package", "")
+    assert "nothing runs" in ask("run", "pycpp", "--base=HEAD")
+    assert result_of(workspace.root)["steps"] == []
+
+
+def test_a_library_with_no_test_is_built(workspace, ask):
+    workspace.write("library/library.c", "int fine;\n")
+    ask("run", "pycpp", "--base=HEAD")
+    workspace.write("library/library.c", "broken\n")
+    assert "library.c" in ask("run", "pycpp", "--base=HEAD", exit_code=1)
+
+
+def test_a_long_list_goes_in_a_file(workspace, ask):
+    many = '[filegroup(name = "g%d" % n) for n in range(60)]\n'
+    workspace.write("many/BUILD", f'{many}sh_test(name = "t", srcs = ["//rules:test.sh"])')
+    assert "--target_pattern_file=" in ask("run", "pycpp", "--base=HEAD")
+    assert ran(workspace) == ["//many:t"]
+
+
+def test_a_broken_graph_or_a_name_that_bazel_may_misread_runs_everything(workspace, ask):
+    for rule, reason in (('"a", srcs = ["//gone"]', "query failed"), ('"a#b"', "cannot safely")):
+        workspace.write("odd/BUILD", f"filegroup(name = {rule})")
+        shown = ask("plan", "pycpp", "--base=HEAD")
+        assert reason in shown
+        assert "--config=ci_pycpp_test" in shown
+
+
+def test_shards_hold_just_the_tests_that_bazel_finds(built, workspace, ask):
+    slow = "//p3:glob_test"
+    durations = {"format": 1, "targets": dict.fromkeys(built[1], 1) | {slow: 1000}}
+    workspace.write("durations.json", json.dumps(durations))
+    shards = []
+    for shard in ("1/2", "2/2"):
+        ask("run", "pycpp", f"--shard={shard}", "--set=TFCI_SHARD_DURATIONS=durations.json")
+        shards.append(ran(workspace))
+    assert shards == [[slow], [label for label in built[1] if label != slow]]
+
+
+def test_an_empty_shard_passes_but_a_job_with_no_tests_does_not(workspace, ask):
+    assert "has 0 of" in ask("run", "pycpp", "--shard=500/500")
+    assert result_of(workspace.root)["verdict"] == "passed"
+    workspace.write("tfci.yaml", "jobs: {j: {steps: [{bazel: test //library/...}]}}")
+    ask("run", "j", "--shard=2/2", "--env=ci", exit_code=4)
+
+
+def test_a_build_step_of_files_and_filtered_tests(workspace, ask):
+    step = "build --test_tag_filters=-gpu //filtered:gpu_test //p0:data.txt //p1:generated.txt"
+    config = (workspace.root / "tfci.yaml").read_text()
+    workspace.write("tfci.yaml", f"{config}jobs: {{j: {{steps: [{{bazel: '{step}'}}]}}}}")
+    workspace.commit()
+    workspace.write("p0/data.txt", "edited")
+    [planned] = ask("plan", "j", "--base=HEAD", "--json")["steps"]
+    assert planned["argv"][-3:] == ["--", "//filtered:gpu_test", "//p0:data.txt"]
