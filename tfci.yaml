@@ -85,7 +85,7 @@ checks:
     bazel: build $TFCI_BAZEL_COMMON_ARGS --nobuild --keep_going //...
   query:
     full_only: true
-    bazel: query --repo_env=HERMETIC_PYTHON_VERSION=$TFCI_PYTHON_VERSION deps(//...)
+    bazel: query --repo_env=HERMETIC_PYTHON_VERSION=$TFCI_PYTHON_VERSION --keep_going deps(//...)
   wheel licences:
     full_only: true
     forbid: >-

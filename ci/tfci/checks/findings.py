@@ -9,7 +9,7 @@ from tfci.config.places import Place
 from tfci.results.junit.text import strip_controls
 
 # As compilers print it, perhaps after the mark that Bazel or pytest gives an error.
-_LOCATED = re.compile(r"(?:ERROR: |E +)?(.+?):(\d{1,9})(?::\d+)?:? +(.*)")
+_LOCATED = re.compile(r"(?:ERROR: |E +)?(.+?):(\d{1,9})(?::\d+)?[: ] *(.*)")
 _DIFF_FILE = re.compile(r"--- ([^\t]+)")
 _DIFF_HUNK = re.compile(r"@@ -(\d{1,9})")
 _LABEL = re.compile(r"(?:@@?)?//([^:]*):(.*)")
@@ -39,11 +39,20 @@ def _candidates(lines: Iterable[str]) -> Iterator[tuple[str, int, str]]:
     differing = ""
     for line in lines:
         if match := _DIFF_FILE.match(line):
-            differing = match[1]
+            differing = _unquoted(match[1])
         elif match := _DIFF_HUNK.match(line):
             yield differing, max(int(match[1]), 1), "the lines from here are not as they should be"
         elif match := _LOCATED.match(line):
             yield match[1], int(match[2]), match[3]
+
+
+def _unquoted(name: str) -> str:
+    """diff writes an unusual name as a C string."""
+    if not name.startswith('"'):
+        return name
+    return os.fsdecode(
+        name[1:-1].encode().decode("unicode_escape", "ignore").encode("latin-1", "ignore")
+    )
 
 
 def _place_of(label: str, root: Path, workspace: Path) -> Place | None:

@@ -101,7 +101,7 @@ class _Runner:
 
     def _execute(self, check: PlannedCheck, step: Step, output: BytesIO) -> list[Ending]:
         session, endings = self._session, []
-        log = Log(output, session.secrets, _NO_TERMINAL)
+        log = Log(output.write, session.secrets, _NO_TERMINAL)
         signals, grace = session.signals.received, float(session.settings.values["TFCI_STOP_GRACE"])
         wrapper = ("bash", "-c", _MUST_BE_EMPTY, check.name) if check.forbids else ()
         for batch in batches(check.files):

@@ -41,7 +41,7 @@ def steps(job: str, planner: Planner) -> Iterator[Step]:
     chosen, unconcerned = [], []
     for name, check in wanted.items():
         planned = _plan(planner, name, check, chooser)
-        if not settings.allow(check):
+        if not planner.allows(check):
             continue
         if choice := chooser.choose(name, check):
             chosen.append(planned._replace(files=choice.files, why=choice.why))
