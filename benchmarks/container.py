@@ -9,7 +9,7 @@ import re
 import shlex
 import subprocess
 
-from harness import ROOT, TFCI, conclude, ratio
+from harness import ROOT, TFCI, conclude, floor, ratio
 
 if __name__ == "__main__":
     os.chdir(ROOT)
@@ -22,5 +22,7 @@ if __name__ == "__main__":
     execute = ["docker", "exec", "--workdir", str(ROOT / "framework"), name, *step["argv"]]
     bare = ["sh", "-c", f"{shlex.join(pull)} && {shlex.join(execute)}"]
     goals = ratio("ci/pycpp.sh / docker pull and exec", job, bare, 1.75, rounds=40)
+    least = floor("click, docker, msgspec, yaml", bare)
+    goals |= ratio("the floor / docker pull and exec", least, bare, 1.75, rounds=40)
     subprocess.run(job, check=True, stdout=subprocess.DEVNULL)  # Clears the peer's build events.
     conclude(goals)

@@ -45,6 +45,12 @@ def ratio(name: str, ours: Argv, peer: Argv, goal: float, rounds: int) -> dict[s
     }
 
 
+def floor(modules: str, argv: Argv) -> Argv:
+    """The least that any such tool could do: import its libraries, then run the peer's command."""
+    script = f"import subprocess, sys, {modules}; sys.exit(subprocess.call(sys.argv[1:]))"
+    return [sys.executable, "-c", script, *argv]
+
+
 def conclude(goals: Mapping[str, bool]) -> None:
     for goal, met in goals.items():
         print(f"{'met' if met else 'MISSED':7}{goal}")

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, TFCI, conclude, measure, ratio
+from harness import ROOT, TFCI, conclude, floor, measure, ratio
 
 IMPORT_CLICK = [sys.executable, "-c", "import click"]
 GIGABYTE = 1_000_000_000
@@ -35,7 +35,11 @@ def no_change_job() -> dict[str, bool]:
         bare = [
             f"{flag}{folder}/events" if word.startswith(flag) else word for word in step["argv"]
         ]
-        return ratio("ci/pycpp.sh / its Bazel command", job, bare, 1.5, rounds=40)
+        least = floor("click, msgspec, yaml", bare)
+        return {
+            **ratio("ci/pycpp.sh / its Bazel command", job, bare, 1.5, rounds=40),
+            **ratio("the floor / that command", least, bare, 1.5, rounds=40),
+        }
 
 
 def flood() -> dict[str, bool]:

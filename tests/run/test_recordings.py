@@ -207,7 +207,11 @@ def test_a_crash_after_the_report_where_bazel_tells(
 
 
 @pytest.mark.parametrize("name", ["pass", "rbe_pass"])
-@pytest.mark.parametrize("spelling", ["rôot", "rÃ´ot"], ids=["as it is", "as Bazel 7 spells it"])
+@pytest.mark.parametrize(
+    "spelling",
+    ["rôot", "rôot".encode().decode("latin-1")],
+    ids=["as it is", "as Bazel 7 spells it"],
+)
 def test_an_output_root_with_an_accent(tfci, recording, tmp_path, name, spelling):
     recording(name)
     (tmp_path / "root").rename(tmp_path / "rôot")

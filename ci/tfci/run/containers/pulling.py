@@ -111,7 +111,7 @@ class Puller:
         self._session.log.say(f"Image: {self._record.digest or self._record.id} ({source})")
 
     def _progress(self, fetched: int, known: int) -> None:
-        line = f"Fetched {fetched / 1e6:,.0f} of {known / 1e6:,.0f} MB"
+        line = f"Fetched {fetched / 1e6:,.1f} of {known / 1e6:,.1f} MB"
         self._session.log.status(line)
         if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
