@@ -48,7 +48,6 @@ pycpp:
       bazel: analyze-profile "$TFCI_OUTPUT_DIR/profile.json.gz"
       always: true
 
-# bats leaves its report to a process in the background, and `cat` lasts until that has ended.
 jobs:
   code_check_changed_files:
     description: Run TensorFlow's bats suite for the changed files.
@@ -56,7 +55,7 @@ jobs:
       - name: bats
         run: >-
           bats ./ci/official/utilities/code_check_changed_files.bats --timing
-          --output "$TFCI_OUTPUT_DIR" --report-formatter junit 2>&1 | cat
+          --output "$TFCI_OUTPUT_DIR" --report-formatter junit
         junit: $TFCI_OUTPUT_DIR/report.xml
   code_check_full:
     description: Run TensorFlow's bats suite for the whole checkout.
@@ -64,5 +63,5 @@ jobs:
       - name: bats
         run: >-
           bats ./ci/official/utilities/code_check_full.bats --timing
-          --output "$TFCI_OUTPUT_DIR" --report-formatter junit 2>&1 | cat
+          --output "$TFCI_OUTPUT_DIR" --report-formatter junit
         junit: $TFCI_OUTPUT_DIR/report.xml
