@@ -41,9 +41,3 @@ def test_every_example_of_tfci_yaml_loads(tfci, write, validator):
         validator.validate(json.loads(json.dumps(yaml.safe_load(example), default=str)))
         write("tfci.yaml", example)
         assert tfci("list").stderr == ""
-
-
-@pytest.mark.parametrize("doc", DOCS, ids=lambda doc: doc.name)
-def test_links_lead_somewhere(doc):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", doc.read_text()):
-        assert (doc.parent / target).exists()

@@ -85,14 +85,19 @@ def plans_page() -> Iterator[str]:
     yield f"# This repository's plans\n\n{NOTICE}\n"
     yield "They are checked in so that a change of configuration shows as a diff of commands."
     environment = {"PATH": os.environ["PATH"], "HOME": "/HOME", "XDG_CACHE_HOME": "/CACHE"}
+    environment["GIT_DIR"] = os.devnull  # So that no plan depends on what has changed.
     for job in descriptions(find_project(ROOT)):
-        for layers in PLANNED_LISTS:
+        for layers in PLANNED_LISTS if job == "pycpp" else PLANNED_LISTS[:1]:
             arguments = ["plan", job, "--env", layers, "--host", "linux"]
             command = [sys.executable, str(ROOT / "ci"), "-C", str(ROOT), *arguments]
             plan = subprocess.check_output(command, env=environment, text=True)
             plan = re.sub(r"(checkouts/|events-)\w{8}", r"\1ID", plan).replace(str(ROOT), "ROOT")
-            plan = re.sub(r" (?=--\w)", " \\\\\n    ", plan.replace("/CACHE", "CACHE"))
+            plan = re.sub(r"(?m)^bazel .*", _one_flag_a_line, plan.replace("/CACHE", "CACHE"))
             yield f"\n## `tfci plan {job} --env {layers}`\n\n```sh\n{plan}```"
+
+
+def _one_flag_a_line(command: re.Match[str]) -> str:
+    return command[0].replace(" --", " \\\n    --")
 
 
 def pages() -> dict[Path, str]:

@@ -96,3 +96,10 @@ def test_a_signal_ends_every_checker(tmp_path, declare):
         assert job.wait(20) == 128 + signal.SIGTERM
     assert not any(alive(mark.read_text()) for mark in marks)
     assert result_of(tmp_path)["verdict"] == "interrupted"
+
+
+def test_a_fault_of_bazels_is_infrastructure_and_keeps_the_other_cases(declare, run, stand_in):
+    stand_in("bazel", "exit 37")
+    declare(query={"forbid": "query //a"}, other={"run": ":"})
+    code, cases = run("full")
+    assert (code, cases["query"][0], cases["other"]) == (75, "error", "passed")

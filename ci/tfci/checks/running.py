@@ -20,6 +20,7 @@ from tfci.run.log import Log
 from tfci.run.plan import Step
 from tfci.run.session import Session
 from tfci.run.supervise import supervise
+from tfci.tools import bazel
 
 # POSIX systems allow at least 256 kB, which the environment shares.
 _MOST_ARGUMENT_BYTES = 100_000
@@ -49,6 +50,8 @@ def run_checks(planned: RunChecks, session: Session) -> None:
     ]
     with Merger(planned.report, redact=session.secrets.mask) as merger:
         merger.add_cases(sorted(cases, key=lambda case: case.name))
+    if runner.faults:
+        raise InfrastructureError(runner.faults[0])
 
 
 def batches(files: Iterable[str]) -> Iterator[list[str]]:
@@ -68,6 +71,7 @@ def batches(files: Iterable[str]) -> Iterator[list[str]]:
 
 class _Runner:
     def __init__(self, job: str, session: Session) -> None:
+        self.faults: list[str] = []  # Of the container or of Bazel, once a checker had started.
         self._job = job
         self._session = session
         self._speaking = threading.Lock()
@@ -120,6 +124,11 @@ class _Runner:
         red = [(end, how) for end in endings if (how := judge(Evidence(end))).verdict != "passed"]
         if not red:
             return "passed", []
+        for ending, _ in red:
+            if ending.exit_code and ending.error:
+                self.faults.append(str(ending.error))
+            elif step.verb and ending.exit_code in bazel.INFRASTRUCTURE:
+                self.faults.append(f"Bazel failed, as {bazel.INFRASTRUCTURE[ending.exit_code]}.")
         root = self._session.settings.root
         _, answered, targets = text.rpartition(f"\n{_ANSWER}\n")
         for ending, judgement in red:

@@ -78,7 +78,7 @@ def judge(evidence: Evidence) -> Judgement:
         how = f"killed by {_signal_name(-code)}" if code < 0 else f"exited with code {code}"
         return Judgement("failed", _job_code(ending), how, shown_by_cases=code > 0)
     if counts.red > forgiven:
-        return Judgement("failed", 1, "exited with code 0, but its report is red", True)
+        return Judgement("failed", 1, f"its report has {counts.red - forgiven} red case(s)", True)
     if must_test and counts.tests == counts.skipped:
         what = "every case was skipped" if counts.tests else "its reports hold no case"
         return Judgement("failed", 1, f"{what}; if that is meant, set allow_all_skipped: true")

@@ -71,7 +71,7 @@ class Steps:
         self._after_each()
 
         notes = add_bazel_cases(merger, events, succeeded=ending.exit_code == 0) if events else []
-        if ending.exit_code is not None:
+        if ending.exit_code is not None or (step.action and ending.error):
             self.reports.collect(step, stamps, merger)
         counts, forgiven = merger.counts - before, self._red.forgiven - forgiven
         must_test = (
