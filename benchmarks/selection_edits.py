@@ -106,9 +106,7 @@ class Trial(NamedTuple):
         return self.needed - self.selected
 
 
-def trials(
-    workspace: "Workspace", kinds: Iterable[str], seed: int, *options: str
-) -> Iterator[Trial]:
+def trials(workspace: "Workspace", kinds: Iterable[str], seed: int) -> Iterator[Trial]:
     """Each edit builds on the last, and is left unstaged, staged or committed for tfci to find."""
     choose = random.Random(seed)
     tests = workspace.full_run()
@@ -117,7 +115,7 @@ def trials(
         logs = {label: workspace.log(label) for label in tests}
         EDITS[kind](workspace.root, choose)
         choose.choice([lambda: None, workspace.stage, workspace.commit])()
-        answer = workspace.affected(base, *options)
+        answer = workspace.affected(base)
         if kind == "execute bit":  # Bazel's cache overlooks it, so the tests' logs must tell.
             workspace.call("bazel", "clean")
             tests = workspace.full_run()

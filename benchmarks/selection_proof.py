@@ -42,6 +42,8 @@ def main(rounds: int = ROUNDS, seed: int = 1) -> None:
             print(f"{len(done)}. {trial.kind}: {trial.mode}, {counts}", file=sys.stderr)
         blinded = control(workspace, seed + 1)
     show(done)
+    for trial in blinded:
+        print(f"blinded, {trial.kind}: {len(trial.missed)} of {len(trial.needed)} missed")
     missed = sum(len(trial.missed) for trial in done)
     sources = [trial for trial in done if trial.kind in SOURCE_EDITS]
     selected, needed = sum(len(t.selected) for t in sources), sum(len(t.needed) for t in sources)

@@ -175,8 +175,9 @@ int main(void) {{ return {name}() == (char *)"rev0"; }}
 def every_kind(seed: int) -> dict[str, str]:
     choose = random.Random(seed)
     files = dict(_FILES)
+    others = choose.sample(PACKAGES, len(PACKAGES))  # Each generated file reaches some test.
     for at, name in enumerate(PACKAGES):
-        files |= _package(name, choose.sample(PACKAGES[:at], min(at, 1)), choose.choice(PACKAGES))
+        files |= _package(name, choose.sample(PACKAGES[:at], min(at, 1)), others[at])
     for at, name in enumerate(C_PACKAGES):
         files |= _c_package(name, choose.sample(C_PACKAGES[:at], min(at, 1)))
     return files
@@ -230,8 +231,8 @@ class Workspace:
     def tfci(self, *arguments: str) -> str:
         return self.call(sys.executable, "-E", str(_REPOSITORY / "ci"), *arguments)
 
-    def affected(self, base: str, *more: str) -> dict:
-        return json.loads(self.tfci("affected", "--json", "--base", base, *more))
+    def affected(self, base: str) -> dict:
+        return json.loads(self.tfci("affected", "--json", "--base", base))
 
     def full_run(self) -> dict[str, bool]:
         """Runs the whole job with Bazel alone. For each test: whether Bazel really ran it."""

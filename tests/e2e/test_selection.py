@@ -96,6 +96,11 @@ def test_a_broken_graph_or_a_name_that_bazel_may_misread_runs_everything(workspa
         assert "--config=ci_pycpp_test" in shown
 
 
+def test_a_package_that_goes_while_others_need_it_runs_everything(workspace, ask):
+    (workspace.root / "mode/BUILD").unlink()
+    assert "no such package 'mode'" in ask("plan", "pycpp", "--base=HEAD")
+
+
 def test_shards_hold_just_the_tests_that_bazel_finds(built, workspace, ask):
     slow = "//p3:glob_test"
     durations = {"format": 1, "targets": dict.fromkeys(built[1], 1) | {slow: 1000}}
@@ -105,6 +110,29 @@ def test_shards_hold_just_the_tests_that_bazel_finds(built, workspace, ask):
         ask("run", "pycpp", f"--shard={shard}", "--set=TFCI_SHARD_DURATIONS=durations.json")
         shards.append(ran(workspace))
     assert shards == [[slow], [label for label in built[1] if label != slow]]
+
+
+def test_filters_see_the_size_and_timeout_that_a_test_leaves_unsaid(workspace, ask):
+    rules = {"plain": "", "small": 'size = "small"', "slow": 'size = "small", timeout = "moderate"'}
+    build = (f'sh_test(name = "{n}", srcs = ["//rules:test.sh"], {r})\n' for n, r in rules.items())
+    workspace.write("sized/BUILD", "".join(build))
+    flags = "--set=TFCI_BAZEL_COMMON_ARGS=--test_timeout_filters=moderate"
+    answer = ask("affected", "--base=HEAD", "--json", flags)
+    assert (answer["targets"], answer["builds"]) == (
+        ["//sized:plain", "//sized:slow"],
+        ["//sized:small"],
+    )
+
+
+def test_tests_that_cannot_be_built_here_are_skipped_as_under_a_wildcard(workspace, ask):
+    workspace.write(
+        "alien/BUILD",
+        """constraint_setting(name = "setting")
+constraint_value(name = "value", constraint_setting = ":setting")
+sh_test(name = "t", srcs = ["//rules:test.sh"], target_compatible_with = [":value"])""",
+    )
+    workspace.write("p5/data.txt", "edited")
+    assert "-- //alien:t //p5:data_test" in ask("run", "pycpp", "--base=HEAD")
 
 
 def test_an_empty_shard_passes_but_a_job_with_no_tests_does_not(workspace, ask):

@@ -14,6 +14,7 @@ def workspace(repo, write, stand_in):
     write("settings/real.rc", "try-import %workspace%/settings/later.rc")
     write("WORKSPACE", 'local_repository(path = "vendored")\nx(patches = ["//p:fix.patch"])')
     write("p/BUILD")
+    write("setup.bzl", 'native.register_toolchains(\n"@other//p:x",\n"//one:x", "//many/...")')
     write("docs/linked.txt")
     (repo.root / ".bazelrc").symlink_to("settings/real.rc")
     (repo.root / "p/link").symlink_to("../docs/linked.txt")
@@ -42,6 +43,8 @@ def plan(tfci):
         ("envs/layer", "configures the job"),
         ("listed", "is under selection.everything"),
         ("vendored/code.c", "is in a local repository"),
+        ("one/BUILD", "registered toolchains"),
+        ("many/deep/BUILD.bazel", "registered toolchains"),
         ("p/fix.patch", "definition names fix.patch"),
     ],
 )
@@ -70,7 +73,7 @@ def test_inert_files_pass_and_start_no_bazel(write, tfci, tmp_path):
     assert not (tmp_path / "asked").exists()
 
 
-@pytest.mark.parametrize("name", ["p/used.md", "docs/linked.txt"])
+@pytest.mark.parametrize("name", ["p/used.md", "p/BUILD", "docs/linked.txt"])
 def test_a_failed_query_runs_everything_in_every_shard(write, plan, name):
     write(name, "edited")
     shown = plan("--shard=2/3")

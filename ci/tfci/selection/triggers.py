@@ -22,7 +22,10 @@ _BAZELS_OWN = matcher(
     ]
 )
 _BEYOND_THE_GRAPH = re.compile(r"--(aspects=|(build_manual_tests|compile_one_dependency)$)")
-_DEFINES_REPOSITORIES = r"repository_rule|module_extension|_repository\(|_archive\(|_vendored\("
+_DEFINES_REPOSITORIES = (
+    r"repository_rule|module_extension|_(repository|archive|vendored|toolchains|platforms)\("
+)
+_REGISTRATIONS = r"register_(?:toolchains|execution_platforms)\([^)]*|--extra_\w+=\S+"
 
 
 def configuration(project: Project, settings: Settings, rc: Rc, paths: Iterable[str]) -> str:
@@ -50,28 +53,15 @@ def surroundings(project: Project, flags: Sequence[str], paths: Collection[str])
     for flag in filter(_BEYOND_THE_GRAPH.match, flags):
         return f"the graph does not show what {flag.partition('=')[0]} adds"
 
-    definitions = [
-        *(workspace / name for name in (*_ROOTS, "WORKSPACE.bzlmod")),
-        *workspace.glob("*.MODULE.bazel"),
-    ]
-    definitions += [
-        root / name for name in git.files_matching(root, _DEFINES_REPOSITORIES, "*.bzl")
-    ]
-    text = "\n".join(map(read_script, definitions))
-    named = {
-        name.rpartition("/")[2].rpartition(":")[2]
-        for name in re.findall(r"""["']([^"'\s]+)["']""", text)
-    }
+    text = _definitions(root, workspace)
+    named = {re.split("[/:]", word)[-1] for word in re.findall(r"""["']([^"'\s]+)["']""", text)}
     folders = re.findall(r"""\bpath\s*=\s*["']([^"']+)""", text)
     folders += [flag.split("=", 2)[-1] for flag in flags if flag.startswith("--override_")]
-    local = {Path(os.path.normpath(workspace / f.replace("%workspace%/", ""))) for f in folders} - {
-        workspace
-    }
-    in_flags = {
-        Path(os.path.normpath(workspace / word.replace("%workspace%/", "")))
-        for flag in flags
-        for word in re.split(r"[=,\s]", flag)[1:]
-    }
+    local = _located(workspace, folders) - {workspace}
+    in_flags = _located(workspace, (w for flag in flags for w in re.split(r"[=,\s]", flag)[1:]))
+    # A toolchain that an edit removed is in the graph no longer.
+    registrations = " ".join(re.findall(_REGISTRATIONS, "\n".join([text, *flags])))
+    registered = _located(workspace, re.findall(r"(?<!\w)//([\w./+-]*)", registrations))
 
     for name in paths:
         path = root / name
@@ -80,8 +70,23 @@ def surroundings(project: Project, flags: Sequence[str], paths: Collection[str])
             return f"{name} is in a local repository"
         if path.is_dir():
             return f"{name} is a submodule, or a link to a folder"
-        if path.name in named and path.name not in BUILD_FILES and path.is_relative_to(workspace):
-            return f"a repository's definition names {path.name}"
         if path in in_flags:
             return f"a flag names {name}"
+        if path.name in BUILD_FILES:
+            if registered & {path.parent, *(folder / "..." for folder in path.parents)}:
+                return f"{name} declares registered toolchains or platforms"
+        elif path.name in named and inner:
+            return f"a repository's definition names {path.name}"
     return ""
+
+
+def _definitions(root: Path, workspace: Path) -> str:
+    """The text of the files that define repositories or register toolchains."""
+    files = [workspace / name for name in (*_ROOTS, "WORKSPACE.bzlmod")]
+    files += workspace.glob("*.MODULE.bazel")
+    files += (root / name for name in git.files_matching(root, _DEFINES_REPOSITORIES, "*.bzl"))
+    return "\n".join(map(read_script, files))
+
+
+def _located(workspace: Path, names: Iterable[str]) -> set[Path]:
+    return {Path(os.path.normpath(workspace / name.replace("%workspace%/", ""))) for name in names}

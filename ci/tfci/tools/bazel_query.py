@@ -11,7 +11,7 @@ import msgspec
 OUTPUT_FLAGS = (
     "--output=streamed_jsonproto",
     "--proto:output_rule_attrs=size,tags,timeout,toolchain,target_settings",
-    "--proto:default_values",
+    "--noproto:default_values",  # They are slow to print, and `_target` knows them.
     "--norelative_locations",
     "--noproto:rule_inputs_and_outputs",
     "--noproto:include_attribute_source_aspects",
@@ -26,6 +26,7 @@ _LOADING = re.compile(
     r"|enable_bzlmod|enable_workspace|distdir|repository_cache|repository_disable_download"
     r"|experimental_repo_remote_exec|experimental_cc_shared_library)(=|$)"
 )
+_TIMEOUTS = {"small": "short", "medium": "moderate", "large": "long", "enormous": "eternal"}
 _ODD = "[^A-Za-z0-9_./-]+"
 _WILDCARD = re.compile(r"(^|/)\.\.\.($|:)|:(all|\*|all-targets)$")
 
@@ -103,24 +104,19 @@ def read_targets(path: Path) -> Iterator[Target]:
     with path.open("rb") as lines:
         for line in map(decoder.decode, lines):
             if node := line.rule or line.source_file or line.generated_file:
-                values = {a.name: a.string_list_value or (a.string_value,) for a in node.attribute}
-                tags, [size], [timeout] = (
-                    values.get(n, ("",)) for n in ("tags", "size", "timeout")
-                )
-                uses = values.get("toolchain", ()) + values.get("target_settings", ())
-                yield Target(
-                    node.name,
-                    node.rule_class,
-                    node.location,
-                    _given(tags),
-                    size,
-                    timeout,
-                    _given(uses),
-                )
+                yield _target(node)
 
 
-def _given(values: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(filter(None, values))
+def _target(node: _Node) -> Target:
+    words = {a.name: a.string_value for a in node.attribute if a.string_value}
+    lists = {a.name: a.string_list_value for a in node.attribute}
+    size = words.get("size", "medium")
+    timeout = words.get("timeout") or _TIMEOUTS.get(size, "")
+    uses = lists.get("target_settings", ())
+    if "toolchain" in words:
+        uses += (words["toolchain"],)
+    tags = lists.get("tags", ())
+    return Target(node.name, node.rule_class, node.location, tags, size, timeout, uses)
 
 
 def unmangle(text: str) -> str:
