@@ -6,7 +6,7 @@ RUN apt-get update \
  && apt-get install --yes --no-install-recommends ca-certificates g++ git python3 python3-venv \
  && rm -rf /var/lib/apt/lists/*
 
-ENV XDG_CACHE_HOME=/opt/cache PATH=/opt/utilities/bin:$PATH
+ENV LANG=C.UTF-8 XDG_CACHE_HOME=/opt/cache PATH=/opt/utilities/bin:$PATH
 COPY install_toolchain.py /opt/utilities/
 COPY bin/bazel bin/toolchain /opt/utilities/bin/
 COPY toolchains/bazel.* toolchains/gtest.* toolchains/python.* toolchains/tfci.* /opt/utilities/toolchains/

@@ -150,3 +150,20 @@ def test_a_build_step_of_files_and_filtered_tests(workspace, ask):
     workspace.write("p0/data.txt", "edited")
     [planned] = ask("plan", "j", "--base=HEAD", "--json")["steps"]
     assert planned["argv"][-3:] == ["--", "//filtered:gpu_test", "//p0:data.txt"]
+
+
+def test_a_selection_whose_only_test_cannot_be_built_here_passes(workspace, ask):
+    workspace.write("p5/elsewhere/test.sh", "")
+    workspace.write(
+        "p5/elsewhere/BUILD",
+        """
+constraint_setting(name = "planet")
+constraint_value(name = "mars", constraint_setting = ":planet")
+sh_test(name = "test", srcs = ["test.sh"], target_compatible_with = [":mars"])
+""",
+    )
+    workspace.stage()
+    workspace.git("commit", "-qm", "Add a test for another platform")
+    workspace.write("p5/elsewhere/test.sh", "edited")
+    assert "//p5/elsewhere:test" in ask("run", "pycpp", "--base", "HEAD")
+    assert ran(workspace) == []

@@ -79,7 +79,8 @@ def judge(evidence: Evidence) -> Judgement:
         return Judgement("failed", _job_code(ending), how, shown_by_cases=code > 0)
     if counts.red > forgiven:
         return Judgement("failed", 1, f"its report has {counts.red - forgiven} red case(s)", True)
-    if must_test and counts.tests == counts.skipped:
+    no_test_chosen = computed and events is not None and not events.tests
+    if must_test and counts.tests == counts.skipped and not no_test_chosen:
         what = "every case was skipped" if counts.tests else "its reports hold no case"
         return Judgement("failed", 1, f"{what}; if that is meant, set allow_all_skipped: true")
     return PASSED

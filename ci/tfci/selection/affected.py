@@ -11,7 +11,7 @@ from tfci.selection import owners, triggers
 from tfci.selection.changes import Changes
 from tfci.selection.filters import Filters
 from tfci.selection.graph import Graph, QueryError
-from tfci.tools import bazel_command, bazel_query, git
+from tfci.tools import bazel, bazel_command, bazel_query, git
 from tfci.tools.bazel_query import LANDMARK, Target, union
 from tfci.tools.bazelrc import Rc
 
@@ -76,7 +76,7 @@ class Selector:
             return []
         expression = f"somepath({bazel_query.quote(label)}, {seeds.expression()})"
         path = self._graph.query(expression, self._startup, self._flags, ordered=True)
-        labels = [bazel_query.unmangle(target.label) for target in reversed(path)]
+        labels = [bazel.unmangle(target.label) for target in reversed(path)]
         cause = labels and seeds.packages.get(_package(labels[0]))
         return [cause, *labels] if cause else labels
 
@@ -140,7 +140,7 @@ class Selector:
         for target in (*tests, *builds):
             # Bazel's reading of the first depends on its locale; the second starts a comment.
             if not target.label.isascii() or "#" in target.label:
-                label = bazel_query.unmangle(target.label)
+                label = bazel.unmangle(target.label)
                 return Selection("all", f"{label} cannot safely be named to Bazel")
         counts = f"{len(tests)} test(s) and {len(builds)} other target(s)"
         return Selection("some", f"the change can affect {counts}", tests, builds)

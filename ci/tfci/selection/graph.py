@@ -65,11 +65,11 @@ class Graph:
 
     def read_by_repositories(self, landmark: Target) -> set[Path]:
         """The files and folders that the repository rules fetched so far have read."""
-        external = bazel_query.unmangle(landmark.location).rpartition("/bazel_tools/")[0]
+        external = bazel.unmangle(landmark.location).rpartition("/bazel_tools/")[0]
         markers = ("find", external, "-maxdepth", "1", "-name", "@*.marker")
         with self._scratch() as folder:
             answer = self._capture((*markers, *_PATHS_IN_MARKERS), Path(folder))
-            text = bazel_query.unmangle(answer.read_text(encoding="utf-8", errors="replace"))
+            text = bazel.unmangle(answer.read_text(encoding="utf-8", errors="replace"))
         paths = set()
         for name in re.findall(r"^\w+:(\S+)", text, re.MULTILINE):
             name = name.replace("\\s", " ")  # noqa: PLW2901

@@ -1,6 +1,5 @@
 """Writing `bazel query` expressions, and reading their answers."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -34,7 +33,7 @@ _WILDCARD = re.compile(r"(^|/)\.\.\.($|:)|:(all|\*|all-targets)$")
 class Target(NamedTuple):
     label: str
     kind: str  # The rule's class, or empty for a file.
-    location: str  # As Bazel spells it: see `unmangle`.
+    location: str  # As Bazel spells it: see `bazel.unmangle`.
     tags: tuple[str, ...] = ()
     size: str = ""
     timeout: str = ""
@@ -117,8 +116,3 @@ def _target(node: _Node) -> Target:
         uses += (words["toolchain"],)
     tags = lists.get("tags", ())
     return Target(node.name, node.rule_class, node.location, tags, size, timeout, uses)
-
-
-def unmangle(text: str) -> str:
-    """Bazel 7 writes each byte of a path as a character of its own."""
-    return os.fsdecode(text.encode("latin-1")) if max(text, default="") <= "\xff" else text
