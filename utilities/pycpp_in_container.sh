@@ -5,8 +5,7 @@
 set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 export TFCI=py311,linux_x86
-# shellcheck source=/dev/null
-image=$(source "$root/envs/ci_default" && echo "$TFCI_DOCKER_IMAGE")
+image=$("$root/utilities/bin/tfci" -C "$root" env show | sed -n 's/^TFCI_DOCKER_IMAGE=\([^ ]*\).*/\1/p')
 
 "$root/utilities/registry.sh" start
 # The host's network, so that its proxy or package mirror serves the build too.
