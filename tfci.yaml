@@ -55,7 +55,12 @@ checks:
     depends: [.shellcheckrc, utilities/toolchains/shellcheck.*]
     run: utilities/pinned.sh shellcheck shellcheck --format=gcc "$@"
   API:
-    depends: [framework/tensorlet/**/*.py, framework/tools/api]
+    depends:
+      - framework/tensorlet/**/*.py
+      - framework/tensorlet/BUILD
+      - framework/tensorlet/python/**/BUILD
+      - framework/tools/api
+      - framework/tools/python.bzl
     exclude: framework/tensorlet/**/*_test.py
     bazel: test $TFCI_BAZEL_COMMON_ARGS //tools/api:api_test
     fix: |

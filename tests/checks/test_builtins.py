@@ -38,17 +38,25 @@ def test_every_broken_link_is_found_and_no_other(tmp_path, write):
         [a](../a%20b.md#the-tfciyaml-file) [a](<../a b.md#twice-1> "title") [a](/a%20b.md#own)
         [a](#top) [a](../a%20b.md#under) [a](..) [a](/docs/) [a](https://example.invalid/x)
         `[a](code)` <!-- [a](comment) -->
+
         [^note]: words
+
+        # _Hi_
+        [a](#hi)
+
+        \tf[i](indented)
+
         ```
         [a](fenced)
         ```
     """.replace("        ", "").splitlines()
     bad = ["![a](no.png)", "[a]: no.md", "[a](#no)", "[a](ignored.md)", "[a](PAGE.md)"]
     bad += ['<img src="no.png">', "[a](../../outside)", "[a](deleted.md)"]
-    write("docs/page.md", "\n".join([*bad, *good]))
+    bad += ["```x``` [a](after-a-span)", "`<!--` [a](between) `-->`"]
+    write("docs/page.md", "\n\n".join([*bad, "\n".join(good)]))
     files = ["a b.md", "docs/page.md", "docs/deleted.md"]
     found = broken_links(tmp_path, ["docs/page.md"], files)
-    assert [int(line.split(":")[1]) for line in found] == list(range(1, len(bad) + 1))
+    assert [int(line.split(":")[1]) for line in found] == list(range(1, 2 * len(bad), 2))
 
 
 def test_the_licence_notice(write):

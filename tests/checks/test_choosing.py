@@ -104,3 +104,28 @@ def test_a_wrong_check_is_refused_at_its_line(write, tfci, check, problem):
 def test_a_job_with_no_checks_is_refused(tfci):
     done = tfci("run", "code_check_full")
     assert (done.exit_code, "no check is declared" in done.stderr) == (2, True)
+
+
+def test_a_change_behind_a_link_sets_off_what_depends_on_the_link(tmp_path, write, declare, run):
+    write("conf/real", "")
+    (tmp_path / "lint.cfg").symlink_to("conf/real")
+    declare(lint={"depends": "lint.cfg", "run": "false"})
+    write("conf/real", "edited")
+    assert run("changed_files")[0] == 1
+
+
+def test_a_tracked_file_in_the_output_folder_is_checked(write, declare, run):
+    write("build_output/a.py", "")
+    declare(lint={"files": "*.py", "run": 'false "$@"'})
+    write("build_output/a.py", "edited")
+    assert run("changed_files")[0] == run("full")[0] == 1
+
+
+@pytest.mark.parametrize(
+    "check",
+    [{"files": "*.{cc,h}"}, {"files": "*.absent"}, {"run": 'for f in "${@}"; do false; done'}],
+)
+def test_a_check_that_could_never_fail_is_refused(tfci, write, declare, check):
+    write("a.cc")
+    declare(lint={"run": 'false "$@"'} | check)
+    assert tfci("run", "code_check_full").exit_code == 2

@@ -83,7 +83,7 @@ def test_secrets_are_masked(tmp_path, declare, run, monkeypatch):
     monkeypatch.setenv("A_TOKEN", "very-private-value")
     declare(c={"run": "echo said $A_TOKEN; false"})
     assert run("full")[1]["c"][1].endswith("said ***")
-    for name in ("checks.xml", "script.log"):
+    for name in ("script.log", "junit.xml", "index.html"):
         assert "very-private" not in (tmp_path / "build_output" / name).read_text()
 
 

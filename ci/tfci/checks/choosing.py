@@ -13,7 +13,8 @@ from tfci.config.project import CONFIG_NAME
 from tfci.config.schema import Config
 from tfci.config.settings import Settings
 from tfci.errors import UsageError
-from tfci.selection.changes import Changes
+from tfci.selection.changes import Changes, without_outputs
+from tfci.selection.owners import through_links
 from tfci.tools import git
 
 
@@ -31,9 +32,7 @@ class Chooser:
 
     @cached_property
     def every_file(self) -> list[str]:
-        root = self._settings.root
-        outputs = f"{os.path.relpath(self._settings.output_dir, root)}/"
-        return sorted(name.rstrip("/") for name in git.files(root) if not name.startswith(outputs))
+        return without_outputs(self._settings, git.files(self._settings.root))
 
     def choose(self, name: str, check: Check) -> Choice | None:
         """None if the check has nothing to look at."""
@@ -42,7 +41,7 @@ class Chooser:
         changed = (*self._changes.existing, *self._changes.deleted)
         if CONFIG_NAME in changed and self._declared_at_base.get(name) != check:
             return self._all_of(check, f"its entry in {CONFIG_NAME} changed")
-        if causes := _matching(check.depends, check.exclude, changed):
+        if check.depends and (causes := _matching(check.depends, check.exclude, self._reached)):
             return self._all_of(check, f"{causes[0]} changed")
         if files := self._files_of(check, self._changes.existing):
             return Choice(files)
@@ -64,6 +63,12 @@ class Chooser:
             return stat.S_ISREG(os.lstat(f"{self._settings.root}/{name}").st_mode)
         except (FileNotFoundError, NotADirectoryError):
             return False
+
+    @cached_property
+    def _reached(self) -> list[str]:
+        assert self._changes
+        changed = (*self._changes.existing, *self._changes.deleted)
+        return sorted(through_links(self._settings.root, changed))
 
     @cached_property
     def _declared_at_base(self) -> dict[str, Check]:

@@ -28,6 +28,7 @@ _POINTER_AND_END = 9
 _CANNOT_RUN = 126  # From here up, the shell's codes say that a program is missing or was killed.
 _NO_TERMINAL = -1
 _MOST_FINDINGS = 50
+_FIX = " (fix)"
 
 _ANSWER = "The query found:"
 _MUST_BE_EMPTY = (
@@ -80,7 +81,7 @@ class _Runner:
         """Fixers exit 1 for what they changed or could not mend, so only one that broke is red."""
         if not check.fix:
             return None
-        case = self.check(PlannedCheck(f"{check.name} (fix)", check.fix, check.files))
+        case = self.check(PlannedCheck(check.name + _FIX, check.fix, check.files))
         return case if case.outcome == "error" else None
 
     def check(self, check: PlannedCheck) -> Case:
@@ -144,6 +145,8 @@ class _Runner:
 
     def _show(self, case: Case, text: str) -> None:
         word = click.style(f"{case.outcome:8}", fg="red" if case.red else "green")
+        if case.outcome == "failure" and case.name.endswith(_FIX):
+            word = click.style(f"{'tried':8}", fg="yellow")  # The check itself decides.
         with self._speaking:
             self._session.log.say(f"{word}{case.name} ({case.seconds:.1f} s)")
             if text.strip():

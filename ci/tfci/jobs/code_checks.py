@@ -1,6 +1,7 @@
 """The jobs that run the project's checks. Every job loads this module, so it imports late."""
 
 import glob
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -47,10 +48,15 @@ def steps(job: str, planner: Planner) -> Iterator[Step]:
             chosen.append(planned._replace(files=choice.files, why=choice.why))
         else:
             unconcerned.append(str(name))
+    if job == FULL and unconcerned:
+        if not chosen:
+            problem = "no check's `files` match a file, so the job could not fail."
+            raise UsageError(problem, "Mend the globs, which read as in .gitignore.", "tfci.yaml")
+        planner.notes.append(f"No file matches the `files` of: {', '.join(unconcerned)}.")
     if not chosen:
         planner.notes.append("No check has a file to look at.")
         return
-    report = settings.output_dir / "checks.xml"
+    report = planner.private_file("checks", "xml")
     action = RunChecks(job, tuple(chosen), tuple(unconcerned), report)
     junit = (glob.escape(str(report)),)
     yield Step("checks", settings.root, planner.where, action=action, junit=junit)
@@ -80,9 +86,11 @@ def _validate(name: str, check: Check) -> None:
     if sum(map(bool, (check.run, check.bazel, check.forbid, check.builtin))) != 1:
         problem = "needs exactly one of run, bazel, forbid and builtin"
         cure = "Give each command a check of its own."
+    elif any(re.search(r"\{.*,.*\}", pattern) for pattern in (*check.files, *check.depends)):
+        problem, cure = "has a glob with braces, which would match nothing", "List each choice."
     elif check.files and not takes_files:
         problem, cure = "cannot be given files", "List what should set it off under `depends`."
-    elif not check.files and (check.builtin == "links" or "$@" in check.run):
+    elif not check.files and (check.builtin == "links" or re.search(r"\$\{?[@*]", check.run)):
         problem, cure = "would be given no file", "List their globs under `files`."
     else:
         return

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from tfci.config import audit, schema
@@ -92,12 +93,15 @@ class Planner:
             ):
                 problem = f"tfci passes {bazel.EVENTS_FLAG} itself, and Bazel takes only one."
                 raise UsageError(problem, "Use --build_event_binary_file instead.", where)
-            # Named for the output folder, so that its lock guards this file too.
-            key = zlib.crc32(os.fsencode(self.settings.output_dir))
-            events = self.settings.scratch_dir / f"events-{key:08x}.json"
+            events = self.private_file("events", "json")
             arguments.insert(0, f"{bazel.EVENTS_FLAG}={events}")
         argv = ("bazel", *startup, verb, *arguments)
         return Step(name, self.project.workspace, self.where, argv, verb=verb, events=events)
+
+    def private_file(self, stem: str, suffix: str) -> Path:
+        """Named for the output folder, so that its lock guards this file too."""
+        key = zlib.crc32(os.fsencode(self.settings.output_dir))
+        return self.settings.scratch_dir / f"{stem}-{key:08x}.{suffix}"
 
     def words(self, text: str) -> list[str]:
         with self._expanding(text):

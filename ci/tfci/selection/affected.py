@@ -1,13 +1,12 @@
 """Which of a Bazel command's targets a change can affect. Any doubt means all of them."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from tfci.config.globs import matcher
 from tfci.config.project import Project
 from tfci.config.settings import Settings
-from tfci.selection import owners, triggers
+from tfci.selection import owners, settings_labels, triggers
 from tfci.selection.changes import Changes
 from tfci.selection.filters import Filters
 from tfci.selection.graph import Graph, QueryError
@@ -17,7 +16,6 @@ from tfci.tools.bazelrc import Rc
 
 # No target depends on these by an edge that `query` follows, yet any may be built with them.
 _TOOLCHAINS = "kind('^(toolchain|platform) rule$', //...)"
-_LABEL = re.compile(r"(?:^--(?:no)?|[=,])@{0,2}(//[\w./+-]*(?::[\w./+-]+)?)(?=$|[=,\s])")
 
 
 class Selection(NamedTuple):
@@ -94,9 +92,13 @@ class Selector:
         return owners.seeds(self._project, live, new)
 
     def _from_graph(self, live: Sequence[str], seeds: owners.Seeds) -> Selection:
-        flagged = {_full(label) for flag in self._flags for label in _LABEL.findall(flag)}
+        flagged = settings_labels.in_flags(self._project.workspace, self._flags)
+        switched = settings_labels.in_transitions(self._project.workspace)
         roots = [f"labels({name}, $k)" for name in ("toolchain", "target_settings")]
         roots += map(bazel_query.quote, sorted(flagged))
+        roots += (
+            bazel_query.files_in(_package(t), [t.partition(":")[2]]) for t in sorted(switched)
+        )
         # An edited suite may bring into the job a `manual` test that did not change itself.
         listed = f"tests(kind('^test_suite ', {union(map(bazel_query.package, seeds.packages))}))"
         # One query, since each costs a round trip. `$k` is listed so that its part can be told.
@@ -107,7 +109,7 @@ class Selector:
         kinds = ("toolchain", "platform")
         chains = [target for target in answer if target.kind in kinds]
         reached = [t for t in answer if t.kind not in kinds and t.label != LANDMARK]
-        everywhere = flagged.union(*(target.uses for target in chains))
+        everywhere = flagged.union(switched, *(target.uses for target in chains))
         used = [target.label for target in reached if target.label in everywhere]
         used += [target.label for target in chains if _package(target.label) in seeds.packages]
         if used:
@@ -148,7 +150,3 @@ class Selector:
 
 def _package(label: str) -> str:
     return label.partition("//")[2].partition(":")[0]
-
-
-def _full(label: str) -> str:
-    return label if ":" in label else f"{label}:{label.rpartition('/')[2]}"

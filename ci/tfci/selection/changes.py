@@ -85,11 +85,19 @@ def _everything(settings: Settings, doubt: str) -> Changes:
     return _sorted(settings, git.files(settings.root), "")._replace(doubt=doubt)
 
 
+def without_outputs(settings: Settings, names: set[str]) -> list[str]:
+    """In order. A file that git tracks is no output, even in the output folder."""
+    root = settings.root
+    folder = f"{os.path.relpath(settings.output_dir, root)}/"
+    if outputs := {name for name in names if name.startswith(folder)}:
+        names = names - (outputs - git.tracked(root, folder))
+    listed = sorted({name.rstrip("/") for name in names})
+    return [name for name in listed if not _is_bazels_link(root, name)]
+
+
 def _sorted(settings: Settings, names: set[str], merge_base: str) -> Changes:
     root = settings.root
-    outputs = f"{os.path.relpath(settings.output_dir, root)}/"
-    listed = sorted({name.rstrip("/") for name in names if not name.startswith(outputs)})
-    listed = [name for name in listed if not _is_bazels_link(root, name)]
+    listed = without_outputs(settings, names)
     there = {name for name in listed if os.path.lexists(f"{root}/{name}")}
     # A file that became a folder is gone, and so is all that was in a folder that became a link.
     for name in list(there):

@@ -30,18 +30,21 @@ class Seeds(NamedTuple):
 
 def through_links(root: Path, paths: Iterable[str]) -> set[str]:
     """The paths, and every other that a tracked symbolic link gives to the same files."""
-    found = set(paths)
+    ends: dict[str, set[str]] = {}
     for link in git.links(root):
-        target = os.path.relpath(os.path.realpath(root / link), root)
-        first_hop = (
-            os.path.normpath(Path(link).parent / os.readlink(root / link))
-            if (root / link).is_symlink()
-            else target
-        )
-        for path in list(found):
-            for end in {target, first_hop}:
-                if path == end or path.startswith(f"{end}/"):
-                    found.add(link + path[len(end) :])
+        ends[link] = {os.path.relpath(os.path.realpath(root / link), root)}
+        if (root / link).is_symlink():
+            ends[link].add(os.path.normpath(Path(link).parent / os.readlink(root / link)))
+    found = set(paths)
+    # A way to a file takes each link at most once, so that a loop of links comes to an end.
+    pending = [(path, frozenset[str]()) for path in found]
+    for path, taken in pending:
+        for link in ends.keys() - taken:
+            for end in ends[link]:
+                alias = link + path[len(end) :]
+                if f"{path}/".startswith(f"{end}/") and alias not in found:
+                    found.add(alias)
+                    pending.append((alias, taken | {link}))
     return found
 
 
@@ -65,14 +68,15 @@ def seeds(project: Project, paths: Iterable[str], new: Iterable[str]) -> Seeds:
         if path.parts[0] == ".." or any(map(path.is_relative_to, ignored)):
             continue
         owner = next(packages_above(path), None)
-        gone = not os.path.lexists(workspace / path)
+        gone = not os.path.exists(workspace / path)
         if owner is None:
             continue
         if path.name in BUILD_FILES or gone:  # A glob may have held it.
             found.packages.setdefault(_name(owner), name)
-        else:  # A folder can be a source too.
-            within = path.relative_to(owner)
-            found.files[_name(owner)].update(map(str, (within, *within.parents[:-1])))
+        # A folder can be a source too, even one with a package inside.
+        for package in packages_above(path):
+            within = path.relative_to(package)
+            found.files[_name(package)].update(map(str, (within, *within.parents[:-1])))
         # A new package takes its files from the one around it.
         if name in added and (outer := next(packages_above(path.parent), None)) is not None:
             found.packages.setdefault(_name(outer), name)

@@ -64,7 +64,7 @@ def find_base(root: Path, base_branch: str) -> tuple[str, str] | None:
     if base_branch:
         wanted = [f"{space}/{base_branch}" for space in ("remotes/origin", "heads", "remotes")]
     else:
-        usual = [f"{space}/{name}" for name in USUAL_BASES for space in ("heads", "remotes/origin")]
+        usual = [f"{space}/{name}" for name in USUAL_BASES for space in ("remotes/origin", "heads")]
         wanted = ["remotes/origin/HEAD", *usual]
     refs = [f"refs/{name}" for name in wanted]
     listing = _git(root, "for-each-ref", "--format=%(refname) %(objectname) %(symref)", *refs)
@@ -92,7 +92,8 @@ def first_parents(root: Path, commit: str, most: int) -> list[str]:
 def has_commit(root: Path, revision: str) -> str:
     """The commit that `revision` names, or nothing."""
     options = ["--verify", "--quiet", "--end-of-options"]
-    return _git(root, "rev-parse", *options, f"{revision}^{{commit}}").strip()
+    commit = _git(root, "rev-parse", *options, f"{revision}^{{commit}}").strip()
+    return commit if commit.isalnum() else ""  # git also answers to `^main`.
 
 
 def changed_since(root: Path, commit: str) -> set[str]:
@@ -115,6 +116,11 @@ def files(root: Path) -> set[str]:
     if listing is None:
         return {os.path.relpath(f"{at}/{n}", root) for at, _, names in os.walk(root) for n in names}
     return set(filter(None, os.fsdecode(listing).split("\0")))
+
+
+def tracked(root: Path, folder: str) -> set[str]:
+    listing = _git(root, "--literal-pathspecs", "ls-files", "-z", "--", folder)
+    return set(listing.split("\0"))
 
 
 def files_matching(root: Path, expression: str, glob: str) -> list[str]:

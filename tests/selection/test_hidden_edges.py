@@ -1,0 +1,58 @@
+"""Ways in which a change reaches a target that are no edge from its own file."""
+
+import json
+import subprocess
+
+import pytest
+
+from tfci.config.project import find_project
+from tfci.selection import owners, settings_labels
+
+
+@pytest.fixture
+def git(tmp_path):
+    def call(*words):
+        subprocess.run(["git", *words], cwd=tmp_path, check=True, capture_output=True)
+
+    call("init", "-b", "main")
+    return call
+
+
+def test_every_link_of_a_chain_is_followed_and_a_loop_ends(tmp_path, write, git):
+    write("v1")
+    for link, target in {"a": "b", "b": "c", "c": "v1", "x": "y", "y": "x", "here": "."}.items():
+        (tmp_path / link).symlink_to(target)
+    git("add", "-A")
+    assert owners.through_links(tmp_path, ["c", "x"]) == {"a", "b", "c", "x", "y"}
+
+
+def test_a_link_left_dangling_changes_its_package_like_a_deletion(tmp_path, write):
+    write("g/BUILD")
+    (tmp_path / "g/link").symlink_to("../gone")
+    assert "g" in owners.seeds(find_project(tmp_path), ["g/link"], []).packages
+
+
+def test_a_folder_is_a_source_even_with_a_package_inside(tmp_path, write):
+    for name in ("p/BUILD", "p/dir/sub/BUILD", "p/dir/sub/f"):
+        write(name)
+    assert "dir" in owners.seeds(find_project(tmp_path), ["p/dir/sub/f"], []).files["p"]
+
+
+def test_labels_in_flags_and_transitions(tmp_path, write, git):
+    write("WORKSPACE", 'workspace(name = "ws")')
+    flags = ["--run_under=@ws//w", "--@other//a:b=//c:d", "--cache=grpc://host", "--no//e:f"]
+    assert settings_labels.in_flags(tmp_path, flags) == {"//w:w", "//c:d", "//e:f"}
+    write("t/BUILD")
+    write("t/t.bzl", 'f = {"//command_line_option:cpu": "//t:other.txt"}\nt = transition(f)')
+    assert settings_labels.in_transitions(tmp_path) == {"//t:other.txt"}
+
+
+def test_unpushed_commits_count_when_origin_is_out_of_reach(tfci, tmp_path, write, git):
+    git("commit", "--allow-empty", "-m", "x")
+    git("remote", "add", "origin", str(tmp_path / "absent"))
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
+    write("a.py")
+    git("add", "a.py")
+    git("commit", "-m", "y")
+    assert json.loads(tfci("changed", "--json").stdout)["existing"] == ["a.py"]
+    assert tfci("changed", "--base=^main").exit_code == 2
