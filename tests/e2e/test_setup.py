@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from tests.support import wait_for
+from tests.support import REPOSITORY, wait_for
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_no_python_is_named(toolchain, tmp_path):
 
 def test_a_clone_runs_its_own_code(checkout):
     (checkout / "ci/tfci/__init__.py").write_text('__version__ = "of this clone"')
-    elsewhere = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2] / "ci")}
+    elsewhere = os.environ | {"PYTHONPATH": str(REPOSITORY / "ci")}
     shown = subprocess.check_output([checkout / "utilities/bin/tfci", "--version"], env=elsewhere)
     assert b"of this clone" in shown
 
@@ -93,3 +93,9 @@ def test_pip_installs_a_working_tfci_from_git_and_from_a_wheel(checkout, tmp_pat
         if line.startswith("Requires-Dist: "):
             required = Requirement(line.removeprefix("Requires-Dist: "))
             assert version(required.name) in required.specifier, "the pins must fit pyproject.toml"
+
+
+def test_every_pin_serves_the_oldest_python(tmp_path):
+    files = [f"--requirement={path}" for path in REPOSITORY.glob("utilities/toolchains/*.pip")]
+    options = ["--dry-run", "--no-deps", "--python-version=3.10", f"--target={tmp_path}"]
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", *options, *files], check=True)
