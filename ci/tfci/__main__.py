@@ -6,8 +6,8 @@ import sys
 
 
 def program() -> None:
-    # Start-up makes many objects and no garbage, and looking for it costs a tenth of a short job.
-    gc.set_threshold(200_000)
+    # Start-up makes many objects and no garbage. A higher threshold would cost a merge its memory.
+    gc.set_threshold(30_000)
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that what is open gets closed.
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
