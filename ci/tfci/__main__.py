@@ -6,7 +6,7 @@ import sys
 
 
 def program() -> None:
-    # Start-up makes many objects and no garbage. A higher threshold would cost a merge its memory.
+    # Start-up makes many objects and no garbage. Looking for it would slow a short job.
     gc.set_threshold(30_000)
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that what is open gets closed.
         if signal.getsignal(number) != signal.SIG_IGN:

@@ -1,6 +1,7 @@
 """`tfci junit`: JUnit reports, in any folder and with no configuration."""
 
 import os
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,8 @@ def junit() -> None:
     Example:
       tfci junit summary bazel-testlogs/
     """
+    # Start-up raised this, but each file's parser is garbage with large buffers.
+    gc.set_threshold(700)
 
 
 @junit.command()
