@@ -1,7 +1,7 @@
 """`tfci junit`: JUnit reports, in any folder and with no configuration."""
 
-import os
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
