@@ -86,7 +86,7 @@ class Merger:
         if earlier and (leftovers := earlier.leftovers()):
             name = label or clean(strip_controls(str(path)), self._redact)
             self._write(_leftovers(name, leftovers, passed=self.counts.red == before.red))
-        return _since(before, self.counts)
+        return self.counts - before
 
     def add_cases(self, cases: Sequence[Case]) -> Counts:
         """Adds tfci's own cases, such as steps and checks."""
@@ -98,7 +98,7 @@ class Merger:
 
             xml = tostring(suite_element(name, list(group)), encoding="unicode")
             self._write(parse([xml.replace("\r", "&#13;")], self._redact))
-        return _since(before, self.counts)
+        return self.counts - before
 
     def _write(self, events: Iterable[Event], label: str | None = None) -> None:
         drafts: dict[Suite, write.SuiteDraft] = defaultdict(write.SuiteDraft)
@@ -169,7 +169,3 @@ def _damage(path: Path, suite: str | None, error: BadReportError) -> Case:
         message=f"The report {path} {error}",
         detail="Only its complete cases are counted. See the log of the test that wrote it.",
     )
-
-
-def _since(before: Counts, now: Counts) -> Counts:
-    return Counts(*(getattr(now, key) - getattr(before, key) for key in Counts.__struct_fields__))
