@@ -89,7 +89,7 @@ def test_scalars_stay_as_written_and_merge_keys_work(write):
     )
     config = document.convert(document.parse(path, "x"), schema.Config)
     assert config.envs.layers == ["3.10", "no"]
-    assert config.jobs["a"].steps[1] == schema.Step(run="true", timeout=7, always=True)
+    assert config.jobs["a"].steps[1] == schema.jobs.Step(run="true", timeout=7, always=True)
 
 
 KEYS = st.sampled_from(["jobs", "envs", "steps", "run", "timeout", "rules", "when", "format", "<<"])

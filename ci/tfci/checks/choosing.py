@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tfci.config import document
-from tfci.config.check_schema import Check
 from tfci.config.globs import matcher
 from tfci.config.project import CONFIG_NAME
 from tfci.config.schema import Config
+from tfci.config.schema.checks import Check
 from tfci.config.settings import Settings
 from tfci.errors import UsageError
 from tfci.selection.changes import Changes, without_outputs

@@ -11,12 +11,14 @@ from pathlib import Path
 import click
 
 from tfci import __version__
+from tfci.cli import adoption, repro
 from tfci.cli.docker import docker
 from tfci.cli.env import env
 from tfci.cli.history import history
 from tfci.cli.jobs import list_, plan, run
 from tfci.cli.junit import junit
 from tfci.cli.selection import affected, changed
+from tfci.cli.wheel import wheel
 from tfci.errors import InfrastructureError, TfciError
 from tfci.reports.messages import complain
 
@@ -36,7 +38,9 @@ def tfci(directory: Path | None) -> None:
         os.chdir(directory)
 
 
-for command in (affected, changed, docker, env, history, junit, list_, plan, run):
+for command in (affected, changed, docker, env, history, junit, list_, plan, run, wheel):
+    tfci.add_command(command)
+for command in (*adoption.COMMANDS, *repro.COMMANDS):
     tfci.add_command(command)
 
 

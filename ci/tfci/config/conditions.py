@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from tfci.config import audit
 from tfci.config.places import place_of
 from tfci.config.project import PRESET, Project
-from tfci.config.section import Conditional
+from tfci.config.schema.section import Conditional
 from tfci.config.settings import Settings
-from tfci.config.variables import SWITCH, kind_of, wrong_type
+from tfci.config.variables import kind_of, wrong_type
+from tfci.config.variables.kinds import SWITCH
 from tfci.errors import UsageError
 
 

@@ -14,7 +14,8 @@ from tfci.config.project import Project
 from tfci.config.readers import readers
 from tfci.config.resolve import Request, evaluate
 from tfci.config.settings import BUILT_IN, CALLER, COMPUTED, NO_LAYER, SET, Settings
-from tfci.config.variables import DECLARED, WORDS, kind_of, wrong_type
+from tfci.config.variables import DECLARED, kind_of, wrong_type
+from tfci.config.variables.kinds import WORDS
 from tfci.config.words import split_words
 from tfci.errors import UsageError, did_you_mean
 from tfci.tools import bazelrc

@@ -7,7 +7,7 @@ from pathlib import Path
 from tfci.config.mentions import mentions, read_script
 from tfci.config.places import Finding, place_of
 from tfci.config.project import Project
-from tfci.config.schema import Rule
+from tfci.config.schema.envs import Rule
 from tfci.config.settings import NO_LAYER, SET, Settings
 from tfci.config.words import expand
 from tfci.errors import UsageError

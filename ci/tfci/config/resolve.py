@@ -1,7 +1,7 @@
 """The one place that owns precedence: tfci's defaults, the defaults file, layers, caller, --set."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def evaluate(project: Project, request: Request) -> Settings:
 
     caller = {k: v for k, v in request.environment.items() if k.startswith(prefixes)}
     overrides = _overrides(project, request.overrides)
-    computed = {"TFCI_GIT_DIR": str(project.root)}
+    computed = {"TFCI_GIT_DIR": str(project.root), "TFCI_HOST_OS": request.host or bash.THIS_HOST}
     held = overrides | computed
     built_in = _from(BUILT_IN, {name: variable.default for name, variable in DECLARED.items()})
     built_in += [Assignment(str(k), str(v), place_of(v)) for k, v in envs.variables.items()]
@@ -116,7 +116,11 @@ def _layer_list(project: Project, request: Request) -> list[tuple[str, Place]]:
         lists = [(request.environment["TFCI"], Place("$TFCI"))]
     else:
         lists = [(item, place_of(item)) for item in project.config.envs.layers]
-    return [(name, where) for text, where in lists for name in re.findall(r"[^,\s]+", text)]
+    return [(name, where) for text, where in lists for name in layer_names([text])]
+
+
+def layer_names(lists: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for text in lists for name in re.findall(r"[^,\s]+", text))
 
 
 def _overrides(project: Project, arguments: Sequence[str]) -> dict[str, str]:
@@ -130,6 +134,8 @@ def _overrides(project: Project, arguments: Sequence[str]) -> dict[str, str]:
             raise UsageError(problem, "Export it instead.", SET)
         if name == "TFCI_GIT_DIR":
             raise UsageError(f"{name} is always the checkout's root.", "Use tfci -C DIR.", SET)
+        if name == "TFCI_HOST_OS":
+            raise UsageError(f"tfci computes {name}.", "`env` and `plan` take --host.", SET)
         overrides[name] = value
     return overrides
 

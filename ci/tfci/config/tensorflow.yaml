@@ -48,6 +48,22 @@ pycpp:
       bazel: analyze-profile "$TFCI_OUTPUT_DIR/profile.json.gz"
       always: true
 
+upload:
+  version:
+    - name: version
+      bazel: run //tensorflow/tools/ci_build:calculate_full_version -- --wheel-type nightly
+      when: {TFCI_NIGHTLY_UPDATE_VERSION_ENABLE: 1}
+    - name: version
+      bazel: run //tensorflow/tools/ci_build:calculate_full_version -- --wheel-type release
+      unless: {TFCI_NIGHTLY_UPDATE_VERSION_ENABLE: 1}
+
+repro:
+  swap:
+    nightly_upload: [public_cache, disk_cache]
+    versions_upload: []
+    public_cache_push: public_cache
+    rbe: [public_cache, disk_cache]
+
 jobs:
   code_check_changed_files:
     description: Run TensorFlow's bats suite for the changed files.

@@ -4,12 +4,13 @@ from tfci.config.places import place_of
 from tfci.config.project import Project
 from tfci.config.settings import Settings
 from tfci.errors import UsageError, did_you_mean
-from tfci.jobs import code_checks, pycpp
+from tfci.jobs import any as any_job
+from tfci.jobs import code_checks, pycpp, release, upload
 from tfci.jobs.preparation import container_spec, preparation
 from tfci.jobs.steps import Planner
 from tfci.run.plan import Plan, Scope
 
-_BUILT_IN = pycpp.JOBS | code_checks.JOBS
+_BUILT_IN = pycpp.JOBS | code_checks.JOBS | release.JOBS | upload.JOBS | any_job.JOBS
 
 
 def descriptions(project: Project) -> dict[str, str]:

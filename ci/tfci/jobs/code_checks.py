@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tfci.config import schema
-from tfci.config.check_schema import Check
 from tfci.config.places import place_of
+from tfci.config.schema import jobs as schema
+from tfci.config.schema.checks import Check
 from tfci.errors import UsageError
 from tfci.jobs.steps import BuiltIn, Planner
 from tfci.run.plan import Step

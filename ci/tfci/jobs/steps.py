@@ -10,12 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from tfci.config import audit, schema
+from tfci.config import audit
 from tfci.config.conditions import applies
 from tfci.config.mentions import mentions, statements
 from tfci.config.places import Place, keeps_lines, place_of
 from tfci.config.project import Project
-from tfci.config.section import Conditional
+from tfci.config.schema import jobs as schema
+from tfci.config.schema.section import Conditional
 from tfci.config.settings import Settings
 from tfci.config.words import expand, expand_words
 from tfci.errors import UsageError, did_you_mean

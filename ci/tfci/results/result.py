@@ -55,6 +55,17 @@ class StepResult(msgspec.Struct, frozen=True, kw_only=True):
     targets: list[TargetResult] = []
 
 
+class EntryResult(msgspec.Struct, frozen=True, kw_only=True):
+    """One entry of a pipeline. If it ran, its own reports are in the subfolder named `id`."""
+
+    id: str
+    job: str
+    layers: list[str]
+    verdict: Verdict | Literal["skipped"]
+    optional: bool = False
+    resumed: bool = False  # It had passed already, and did not run again.
+
+
 class RunResult(msgspec.Struct, frozen=True, kw_only=True):
     format: Literal[1] = 1
     verdict: Verdict
@@ -70,5 +81,6 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
     gpus: list[str] | None = None  # None unless the job asked for some.
     quarantined: int = 0  # How many of the failures were forgiven.
     notes: list[str] = []
+    entries: list[EntryResult] = []  # A pipeline's, whose name is then `job`.
     started: float
     seconds: float

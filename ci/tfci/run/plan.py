@@ -49,6 +49,7 @@ class Step(NamedTuple):
     timeout: float | None = None
     allow_all_skipped: bool = False
     always: bool = False
+    keeps: Path | None = None  # Gets the start and the end of what it prints, for a later step.
 
     def bazel_parts(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """For a step with events: the startup options, and the verb with its arguments."""

@@ -12,6 +12,7 @@ from tfci.config.settings import Settings
 from tfci.errors import InfrastructureError, TfciError
 from tfci.files import write_whole
 from tfci.reports import terminal
+from tfci.results.cases import Case
 from tfci.results.result import Image
 from tfci.results.verdict import Ending
 from tfci.run.host import HostProcess
@@ -39,6 +40,7 @@ class Session:
         self.run_id = run_id or str(uuid.uuid4())
         self.killed_run = ""  # The id of an earlier run whose steps may have outlived it.
         self.notes: list[str] = []
+        self.cases: list[Case] = []  # An action adds its checks here. A red one fails its step.
         self.image: Image | None = None
         self.container: Container | None = None
         self.gpus: list[str] | None = None

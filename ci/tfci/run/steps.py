@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from tfci.files import write_whole
 from tfci.results import verdict
 from tfci.results.bazel_cases import add_bazel_cases, target_results
 from tfci.results.cases import Case
@@ -69,7 +70,11 @@ class Steps:
             seconds = round(time.monotonic() - clock, 3)
             events = session.read_events(step)
         self._after_each()
+        if step.keeps:
+            write_whole(step.keeps, ending.output.encode())
 
+        merger.add_cases(session.cases)
+        session.cases.clear()
         notes = add_bazel_cases(merger, events, succeeded=ending.exit_code == 0) if events else []
         if ending.exit_code is not None or (step.action and ending.error):
             self.reports.collect(step, stamps, merger)

@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -21,6 +22,7 @@ HOSTS = {
     "macos": ("Darwin", "darwin24"),
     "windows": ("MSYS_NT-10.0", "msys"),
 }
+THIS_HOST = {"darwin": "macos", "cygwin": "windows", "msys": "windows"}.get(sys.platform, "linux")
 
 # bash's own bookkeeping, which says nothing about the layers.
 _SHELL_STATE = ("_", "OLDPWD", "PWD", "SHLVL", "IFS", "OSTYPE")

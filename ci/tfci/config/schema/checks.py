@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from tfci.config.section import Conditional, Seconds
+from tfci.config.schema.section import Conditional, Seconds
 
 
 class Check(Conditional, frozen=True):

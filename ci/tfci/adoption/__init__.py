@@ -1,0 +1,1 @@
+"""Setting a repository or a machine up: init, doctor and configure."""

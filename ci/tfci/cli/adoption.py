@@ -1,0 +1,5 @@
+"""`tfci init`, `doctor` and `configure`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

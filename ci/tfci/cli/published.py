@@ -1,0 +1,5 @@
+"""`tfci wheel published`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

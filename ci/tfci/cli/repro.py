@@ -1,0 +1,5 @@
+"""`tfci repro` and `bisect`."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,94 @@
+"""The shape of `tfci.yaml`. Its JSON Schema and reference page are generated from here."""
+
+import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from tfci.config.schema.checks import Check
+from tfci.config.schema.envs import Envs
+from tfci.config.schema.jobs import Job, Pycpp, Step
+from tfci.config.schema.pipelines import Pipeline
+from tfci.config.schema.questions import Configure
+from tfci.config.schema.release import InstallerWheel, Library, Wheel
+from tfci.config.schema.section import Conditional, Section
+from tfci.config.schema.verifying import Verify
+
+
+class Pins(Section, frozen=True):
+    """Files whose image digests `tfci docker pin` refreshes."""
+
+    files: Annotated[list[str], Meta(description="Globs, from the checkout's root.")]
+    tags: Annotated[
+        dict[str, str],
+        Meta(
+            description="For a digest with no tag: a regular expression for its line, and the tag."
+        ),
+    ] = {}
+
+
+class Docker(Conditional, frozen=True):
+    """Containers. `when` and `unless` limit where `TFCI_DOCKER_ENABLE=1` takes effect."""
+
+    pins: Annotated[list[Pins], Meta(description="Where digests are pinned.")] = []
+
+
+class Quarantined(Section, frozen=True):
+    """Tests whose failures alone do not fail a job. In its patterns only `*` is special."""
+
+    test: Annotated[str, Meta(description="A pattern for a case's `name` or `classname.name`.")]
+    reason: Annotated[str, Meta(description="Why, shown in the reports.")]
+    expires: Annotated[datetime.date, Meta(description="The last day, in UTC, that it holds.")]
+    target: Annotated[str, Meta(description="A pattern for the Bazel target, or the suite.")] = ""
+    jobs: Annotated[list[str], Meta(description="The jobs that run the test. Default: all.")] = []
+
+
+class Selection(Section, frozen=True):
+    """What `--base` makes of some paths. They are globs from the root, as in `.gitignore`."""
+
+    everything: Annotated[list[str], Meta(description="A change here runs every target.")] = []
+    inert: Annotated[list[str], Meta(description="A change here affects no target.")] = []
+
+
+class Upload(Section, frozen=True):
+    """Additions to the built-in upload job."""
+
+    version: Annotated[
+        list[Step],
+        Meta(description="A step that prints the version last. Default: that of what was staged."),
+    ] = []
+
+
+class Repro(Section, frozen=True):
+    """What replaces the layers that upload or need credentials, where a run must do neither."""
+
+    swap: Annotated[
+        dict[str, list[str]],
+        Meta(description="A glob of layers, and those that take their place; there may be none."),
+    ] = {}
+
+
+class Config(Section, frozen=True):
+    """The configuration of a project. Every key is optional."""
+
+    format: Annotated[Literal[1], Meta(description="The version of this format.")] = 1
+    extends: Annotated[
+        Literal["tensorflow"] | None,
+        Meta(description="A preset to start from. Mappings merge; other values replace its."),
+    ] = None
+    workspace: Annotated[str, Meta(description="The Bazel root.")] = "."
+    envs: Envs = field(default_factory=Envs)
+    docker: Docker = field(default_factory=Docker)
+    pycpp: Pycpp = field(default_factory=Pycpp)
+    wheel: Wheel = field(default_factory=Wheel)
+    verify: Verify = field(default_factory=Verify)
+    installer_wheel: InstallerWheel = field(default_factory=InstallerWheel)
+    libtensorflow: Library = field(default_factory=Library)
+    upload: Upload = field(default_factory=Upload)
+    repro: Repro = field(default_factory=Repro)
+    configure: Configure = field(default_factory=Configure)
+    pipelines: Annotated[dict[str, Pipeline], Meta(description="Pipelines, by name.")] = {}
+    jobs: Annotated[dict[str, Job], Meta(description="The project's own jobs, by name.")] = {}
+    quarantine: Annotated[list[Quarantined], Meta(description="Failures to forgive.")] = []
+    selection: Selection = field(default_factory=Selection)
+    checks: Annotated[dict[str, Check], Meta(description="The code checks, by name.")] = {}

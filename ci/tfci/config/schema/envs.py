@@ -1,0 +1,50 @@
+"""Where the layers are, and the rules for them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from tfci.config.schema.section import Command, Name, Section
+
+
+class Rule(Section, frozen=True):
+    """What some layers require of a list. Layer names are globs."""
+
+    layers: Annotated[list[str], Meta(description="The layers that the rule is about.")] = []
+    needs: Annotated[
+        list[Name], Meta(description="Variables that an earlier layer must have set.")
+    ] = []
+    after: Annotated[
+        list[str], Meta(description="Layers that, if present, must come earlier.")
+    ] = []
+    conflicts: Annotated[list[str], Meta(description="Layers that must be absent.")] = []
+    needs_config: Annotated[
+        str, Meta(description="A config that `.bazelrc` must define, or loading fails.")
+    ] = ""
+
+
+class Envs(Section, frozen=True):
+    """Where the layers are, and the rules for them."""
+
+    dir: Annotated[str, Meta(description="The folder of layers.")] = "envs"
+    defaults: Annotated[str, Meta(description="The file in it that declares every variable.")] = (
+        "ci_default"
+    )
+    prefix: Annotated[Name, Meta(description="How the project's variables begin.")] = "TFCI_"
+    layers: Annotated[
+        list[str], Meta(description="Used when neither `--env` nor `$TFCI` is given.")
+    ] = []
+    variables: Annotated[
+        dict[Name, str], Meta(description="Defaults that come before the defaults file's.")
+    ] = {}
+    undeclared: Annotated[
+        Literal["error", "warn"], Meta(description="What using an undeclared variable is.")
+    ] = "error"
+    inert_commands: Annotated[
+        list[Command], Meta(description="Commands that do nothing under `env` and `plan`.")
+    ] = []
+    optional_configs: Annotated[
+        list[str],
+        Meta(description="Globs of configs whose absence from `.bazelrc` is only a warning."),
+    ] = []
+    rules: Annotated[list[Rule], Meta(description="Order and conflicts among layers.")] = []

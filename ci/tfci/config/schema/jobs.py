@@ -1,0 +1,59 @@
+"""Jobs and their steps."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from tfci.config.schema.section import Conditional, Seconds, Section
+
+
+class Step(Conditional, frozen=True):
+    """One step of a job. It has exactly one of `run`, `bazel` and `overlay`."""
+
+    name: Annotated[str, Meta(description="Shown in plans and reports. Default: `step N`.")] = ""
+    run: Annotated[
+        str, Meta(description="A script for `bash -euo pipefail`, run in the checkout.")
+    ] = ""
+    bazel: Annotated[
+        str, Meta(description="Bazel's verb and arguments, run in the workspace with no shell.")
+    ] = ""
+    overlay: Annotated[
+        str,
+        Meta(description="A glob of files to lay in the checkout's root until the job ends."),
+    ] = ""
+    junit: Annotated[
+        list[str],
+        Meta(description="Globs of the JUnit files that the step writes. Each must find one."),
+    ] = []
+    timeout: Annotated[Seconds | None, Meta(description="Seconds. Default: no limit.")] = None
+    allow_all_skipped: Annotated[bool, Meta(description="Pass even if every case was skipped.")] = (
+        False
+    )
+    always: Annotated[bool, Meta(description="Run even after an earlier step failed.")] = False
+
+
+class Job(Section, frozen=True):
+    """A job of the project's own. One named like a built-in job replaces it."""
+
+    description: Annotated[str, Meta(description="One line, for `tfci list`.")] = ""
+    steps: Annotated[list[Step], Meta(description="Run in order, until one fails.")] = []
+
+
+class Arguments(Conditional, frozen=True):
+    """More arguments for Bazel."""
+
+    add: Annotated[str, Meta(description="The arguments.")] = ""
+
+
+class Pycpp(Section, frozen=True):
+    """Additions to the built-in pycpp job."""
+
+    before: Annotated[list[Step], Meta(description="Steps before Bazel.")] = []
+    args: Annotated[
+        list[Arguments], Meta(description="Arguments after `TFCI_BAZEL_COMMON_ARGS`.")
+    ] = []
+    after: Annotated[list[Step], Meta(description="Steps after Bazel.")] = []
+    timeout: Annotated[Seconds | None, Meta(description="Seconds for Bazel.")] = None
+    allow_all_skipped: Annotated[bool, Meta(description="Pass even if every case was skipped.")] = (
+        False
+    )

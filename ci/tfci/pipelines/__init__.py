@@ -1,0 +1,1 @@
+"""Runs the entries of a pipeline, and reports on them as one."""

@@ -1,0 +1,1 @@
+"""Wheels and archives: making, verifying and publishing them."""

@@ -1,0 +1,1 @@
+"""Reproducing a failure, and finding the commit that caused it."""
