@@ -2,4 +2,6 @@
 
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from tfci.cli.completion import completion
+
+COMMANDS: tuple[click.Command, ...] = (completion,)

@@ -8,7 +8,7 @@ from tfci.cli import options
 from tfci.reports.messages import warn
 
 
-@click.group()
+@click.group(epilog="Example: tfci docker shell --env py311,linux_x86")
 def docker() -> None:
     """Pull images, enter or remove containers, and pin digests."""
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from tfci.cli import options
+from tfci.cli import completion, options
 from tfci.errors import UsageError, did_you_mean
 from tfci.reports.messages import complain, warn
 
 
-@click.group()
+@click.group(epilog="Example: tfci env show --env py312,linux_x86")
 def env() -> None:
     """Show, explain, compare and check the settings."""
 
@@ -28,7 +28,7 @@ def show(as_json: bool, **choices: Any) -> None:
 
 
 @env.command(epilog="Example: tfci env explain TFCI_BAZEL_COMMON_ARGS")
-@click.argument("name")
+@click.argument("name", shell_complete=completion.variables)
 @options.settings_options
 @options.json_option
 def explain(name: str, as_json: bool, **choices: Any) -> None:
@@ -66,8 +66,8 @@ def explain(name: str, as_json: bool, **choices: Any) -> None:
 
 
 @env.command(epilog="Example: tfci env diff py311,linux_x86 py312,linux_x86,disk_cache")
-@click.argument("first", metavar="A")
-@click.argument("second", metavar="B")
+@click.argument("first", metavar="A", shell_complete=completion.layers)
+@click.argument("second", metavar="B", shell_complete=completion.layers)
 @options.set_option
 @options.host_option
 @options.json_option

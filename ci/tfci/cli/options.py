@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from tfci.cli import completion
+
 if TYPE_CHECKING:
     from tfci.config.project import Project
     from tfci.config.resolve import Request
@@ -19,6 +21,7 @@ env_option = click.option(
     "--env",
     "layers",
     metavar="LIST",
+    shell_complete=completion.layers,
     help="Layers, left to right. Default: $TFCI, else envs.layers of tfci.yaml.",
 )
 set_option = click.option(
@@ -26,6 +29,7 @@ set_option = click.option(
     "overrides",
     metavar="NAME=VALUE",
     multiple=True,
+    shell_complete=completion.assignments,
     help="Hold a variable through all the layers. May be repeated.",
 )
 host_option = click.option(

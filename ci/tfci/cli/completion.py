@@ -1,0 +1,128 @@
+"""Shell completion. It reads the project's files and runs none of them, since a Tab must be safe."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from tfci.config.project import Project
+
+_Source = Callable[["Project", click.Context, str], Iterable[str]]
+
+# click's own script needs bash 4.4, and loses its place after a word with = or : in it.
+_BASH = """\
+_tfci_complete() {
+  local reply
+  COMPREPLY=()
+  while IFS= read -r reply; do
+    COMPREPLY+=("$reply")
+  done < <("$1" completion bash --typed "${COMP_LINE:0:COMP_POINT}" "$2" 2>/dev/null)
+}
+complete -o default -o nospace -F _tfci_complete tfci"""
+
+
+def _completes(source: _Source) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    @wraps(source)
+    def complete(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+        from tfci.config.project import find_project
+        from tfci.errors import TfciError
+
+        # The root's callback, which enters the folder of -C, does not run for a completion.
+        start = Path(context.find_root().params.get("directory") or ".").resolve()
+        try:
+            found = source(find_project(start), context, typed)
+            return sorted({str(word) for word in found if word.startswith(typed)})
+        except (TfciError, OSError):
+            return []
+
+    return complete
+
+
+@_completes
+def jobs(project: "Project", _context: click.Context, _typed: str) -> Iterable[str]:
+    """Jobs and pipelines."""
+    from tfci.jobs.catalog import descriptions
+
+    return [*descriptions(project), *project.config.pipelines]
+
+
+@_completes
+def pipelines(project: "Project", _context: click.Context, _typed: str) -> Iterable[str]:
+    return project.config.pipelines
+
+
+@_completes
+def entries(project: "Project", context: click.Context, _typed: str) -> Iterable[str]:
+    """Those of the pipeline that the line names."""
+    from tfci.config.pipelines import entries_of
+
+    words = [*context.params.values(), *context.args]
+    named = [name for name in project.config.pipelines if name in words]
+    return [entry.id for name in named for entry in entries_of(project, name)]
+
+
+@_completes
+def layers(project: "Project", _context: click.Context, typed: str) -> Iterable[str]:
+    """The last of a list."""
+    earlier, comma, _ = typed.rpartition(",")
+    return [earlier + comma + name for name in project.layers() if name not in earlier.split(",")]
+
+
+@_completes
+def variables(project: "Project", _context: click.Context, _typed: str) -> Iterable[str]:
+    return _variable_names(project)
+
+
+@_completes
+def assignments(project: "Project", _context: click.Context, typed: str) -> Iterable[str]:
+    """`NAME=`, and then a switch's values."""
+    from tfci.config.variables import kind_of
+    from tfci.config.variables.kinds import SWITCH
+
+    name, equals, _ = typed.partition("=")
+    if equals:
+        return [f"{name}=0", f"{name}=1"] if kind_of(name) is SWITCH else []
+    return [f"{name}=" for name in _variable_names(project) - {"TFCI_GIT_DIR", "TFCI_HOST_OS"}]
+
+
+def _variable_names(project: "Project") -> set[str]:
+    from tfci.config.mentions import mentions, read_script
+    from tfci.config.variables import DECLARED
+
+    named = mentions(read_script(project.defaults_file), project.prefixes)
+    return {*DECLARED, *project.config.envs.variables, *(m.name for m in named if m.assigns)}
+
+
+@click.command(epilog='Example: eval "$(tfci completion bash)"')
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.option("--typed", nargs=2, hidden=True, help="The line so far, and bash's last word of it.")
+@click.pass_context
+def completion(context: click.Context, /, shell: str, typed: tuple[str, str] | None) -> None:
+    """Print the script that completes commands, jobs, layers and variables."""
+    from click import shell_completion as shells
+
+    kind = {"zsh": shells.ZshComplete, "fish": shells.FishComplete}.get(shell, shells.BashComplete)
+    completer = kind(context.find_root().command, {}, "tfci", "_TFCI_COMPLETE")
+    if not typed:
+        click.echo(_BASH if shell == "bash" else completer.source())
+        return
+    line, last = typed
+    # The mark keeps an empty last word.
+    *words, word = shells.split_arg_string(f"{line}_")
+    word = word[:-1]
+    flag, equals, _ = word.partition("=") if word.startswith("--") else ("", "", "")
+    before = flag + equals if equals else ""
+    for item in completer.get_completions(words[1:], word):
+        if item.type == "plain":  # With no reply, bash completes a path.
+            reply = f"{before}{item.value}"[max(len(word) - len(last), 0) :]
+            click.echo(_for_bash(reply))
+
+
+def _for_bash(reply: str) -> str:
+    """bash puts a reply on the line as it is. `NAME=` goes on; any other word has ended."""
+    import re
+
+    return re.sub(r"[^\w,=./:@+-]", r"\\\g<0>", reply) + ("" if reply.endswith("=") else " ")
