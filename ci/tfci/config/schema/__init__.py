@@ -11,7 +11,7 @@ from tfci.config.schema.jobs import Job, Pycpp, Step
 from tfci.config.schema.pipelines import Pipeline
 from tfci.config.schema.questions import Configure
 from tfci.config.schema.release import InstallerWheel, Library, Wheel
-from tfci.config.schema.section import Conditional, Section
+from tfci.config.schema.section import Conditional, Name, Section
 from tfci.config.schema.verifying import Verify
 
 
@@ -65,6 +65,13 @@ class Repro(Section, frozen=True):
     swap: Annotated[
         dict[str, list[str]],
         Meta(description="A glob of layers, and those that take their place; there may be none."),
+    ] = {}
+    swap_in_any: Annotated[
+        list[str], Meta(description="Globs of the layers that the `any` job swaps too.")
+    ] = []
+    hold: Annotated[
+        dict[Name, str],
+        Meta(description="The project's own variables that publish, and the values that stop it."),
     ] = {}
 
 

@@ -1,0 +1,84 @@
+"""Makes a list of layers fit for a run that has no credentials and must publish nothing."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from tfci.config.mentions import mentions, read_script
+from tfci.config.places import Place, place_of
+from tfci.config.project import Project
+from tfci.config.settings import Assignment, Settings
+from tfci.config.variables import DECLARED
+
+NO_CACHE_PUSH = "--remote_upload_local_results=false"
+
+# What publishes, and the value that stops it. A second index may have arguments and no switch.
+_OFF = {
+    "TFCI_ARTIFACT_*_ENABLE": "0",
+    "TFCI_ARTIFACT_FINAL_GAR_ARGS": "",
+    "TFCI_DOCKER_REBUILD_UPLOAD_ENABLE": "0",
+}
+
+
+class Swapped(NamedTuple):
+    layers: tuple[str, ...]
+    notes: tuple[str, ...]  # A sentence for each layer that went.
+
+
+def swap(project: Project, layers: Sequence[str], only: Sequence[str] = ("*",)) -> Swapped:
+    """Applies `repro.swap` to the layers that match `only`.
+
+    A replacement is left out if the list has it already, or has a layer that conflicts with it.
+    """
+    table = project.config.repro.swap
+    globs = {
+        layer: next((glob for glob in table if _matches(layer, [glob])), None)
+        for layer in layers
+        if _matches(layer, only)
+    }
+    kept = [layer for layer in layers if globs.get(layer) is None]
+    result: list[str] = []
+    notes = []
+    for layer in layers:
+        if (glob := globs.get(layer)) is None:
+            result.append(layer)
+            continue
+        usable = [new for new in table[glob] if not any(_conflict(project, new, k) for k in kept)]
+        for new in usable:
+            project.layer_file(new, place_of(new))
+            if new not in (*kept, *result):
+                result.append(str(new))
+        fate = f"is swapped for {' and '.join(usable)}" if usable else "is left out"
+        notes.append(f"The layer {layer} {fate}.")
+    return Swapped(tuple(result), tuple(dict.fromkeys(notes)))
+
+
+def held_off(project: Project) -> list[str]:
+    """Overrides, as `--set` takes them, that turn off all publishing. They must come last."""
+    declared = mentions(read_script(project.defaults_file), project.prefixes)
+    names = {*DECLARED, *project.config.envs.variables, *(m.name for m in declared if m.assigns)}
+    held = {n: off for n in sorted(names) for glob, off in _OFF.items() if fnmatchcase(n, glob)}
+    return [f"{name}={value}" for name, value in (held | project.config.repro.hold).items()]
+
+
+def without_cache_pushes(settings: Settings) -> Settings:
+    """Bazel still reads a remote cache, and still writes a disk cache."""
+    name = "TFCI_BAZEL_COMMON_ARGS"
+    value = f"{settings.values[name]} {NO_CACHE_PUSH}".lstrip()
+    assignment = Assignment(name, value, Place("tfci, to push to no cache"), appends=True)
+    return settings._replace(
+        values={**settings.values, name: value}, assignments=(*settings.assignments, assignment)
+    )
+
+
+def _matches(layer: str, globs: Sequence[str]) -> bool:
+    return any(fnmatchcase(Path(layer).name, glob) for glob in globs)
+
+
+def _conflict(project: Project, one: str, other: str) -> bool:
+    return one != other and any(
+        _matches(first, rule.layers) and _matches(second, rule.conflicts)
+        for rule in project.config.envs.rules
+        for first, second in ((one, other), (other, one))
+    )
