@@ -11,11 +11,18 @@ tl_cc_library(
     deps = [
         "//tensorlet/core/eager:operation",
         "//tensorlet/core/kernels:builtin_ops",
+        "//tensorlet/core/kernels/random",
         "//tensorlet/core/registry",
         "//tensorlet/core/status",
         "//tensorlet/core/tensor",
     ],
     alwayslink = True,
+)
+
+# What a program or a plugin may include, as tensorlet/c/NAME.h.
+filegroup(
+    name = "headers",
+    srcs = ["c_api.h"],
 )
 
 cc_binary(

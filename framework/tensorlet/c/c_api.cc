@@ -12,6 +12,7 @@
 
 #include "tensorlet/core/eager/operation.h"
 #include "tensorlet/core/kernels/builtin_ops.h"
+#include "tensorlet/core/kernels/random/random.h"
 #include "tensorlet/core/registry/registry.h"
 #include "tensorlet/core/status/status.h"
 #include "tensorlet/core/tensor/tensor.h"
@@ -73,6 +74,26 @@ tl::Status SetAttr(TL_Op* op, const char* name, tl::AttrValue value) {
   TL_REQUIRE(op != nullptr);
   TL_REQUIRE(name != nullptr);
   return op->operation.SetAttr(name, std::move(value));
+}
+
+const tl::OpDef& Unwrap(const TL_OpDef* def) {
+  return *reinterpret_cast<const tl::OpDef*>(def);
+}
+
+TL_Status* DescribeArg(const TL_OpDef* def,
+                       std::vector<tl::ArgDef> tl::OpDef::* args, int index,
+                       const char** name, TL_DataType* dtype,
+                       const char** type_attr) {
+  return Guard([&]() -> tl::Status {
+    TL_REQUIRE(def && name && dtype && type_attr);
+    const std::vector<tl::ArgDef>& list = Unwrap(def).*args;
+    TL_REQUIRE(index >= 0 && index < static_cast<int>(list.size()));
+    *name = list[index].name.c_str();
+    *dtype =
+        static_cast<TL_DataType>(list[index].dtype.value_or(tl::DataType{}));
+    *type_attr = list[index].type_attr.c_str();
+    return tl::Status();
+  });
 }
 
 }  // namespace
@@ -191,9 +212,9 @@ TL_Status* TL_Execute(const TL_Op* op, const TL_Tensor* const* inputs,
     TL_REQUIRE(inputs != nullptr || num_inputs == 0);
     TL_REQUIRE(outputs != nullptr || num_outputs == 0);
     const tl::OpDef& def = op->operation.def();
-    if (static_cast<size_t>(num_outputs) != def.num_outputs) {
+    if (static_cast<size_t>(num_outputs) != def.outputs.size()) {
       return tl::InvalidArgument("Expected num_outputs to be " +
-                                 std::to_string(def.num_outputs) +
+                                 std::to_string(def.outputs.size()) +
                                  " [Op:" + def.name + "]");
     }
     std::vector<tl::Tensor> tensors;
@@ -210,6 +231,80 @@ TL_Status* TL_Execute(const TL_Op* op, const TL_Tensor* const* inputs,
           std::make_unique<TL_Tensor>(TL_Tensor{std::move(result)}));
     }
     for (auto& handle : handles) *outputs++ = handle.release();
+    return tl::Status();
+  });
+}
+
+TL_Status* TL_OpSetAttrInt(TL_Op* op, const char* name, int64_t value) {
+  return Guard([&] { return SetAttr(op, name, value); });
+}
+
+TL_Status* TL_OpSetAttrFloat(TL_Op* op, const char* name, double value) {
+  return Guard([&] { return SetAttr(op, name, value); });
+}
+
+TL_Status* TL_OpSetAttrString(TL_Op* op, const char* name, const char* value,
+                              size_t length) {
+  return Guard([&]() -> tl::Status {
+    TL_REQUIRE(value != nullptr || length == 0);
+    return SetAttr(op, name, std::string(value, value + length));
+  });
+}
+
+TL_Status* TL_FindOpDef(const char* name, const TL_OpDef** def) {
+  return Guard([&]() -> tl::Status {
+    TL_REQUIRE(name && def);
+    TL_DECLARE_OR_RETURN(registry, GlobalRegistry());
+    TL_DECLARE_OR_RETURN(found, registry->FindOp(name));
+    *def = reinterpret_cast<const TL_OpDef*>(found);
+    return tl::Status();
+  });
+}
+
+TL_Status* TL_OpDefDescribe(const TL_OpDef* def, int* num_inputs,
+                            int* num_outputs, int* num_attrs,
+                            unsigned char* is_stateful) {
+  return Guard([&]() -> tl::Status {
+    TL_REQUIRE(def && num_inputs && num_outputs && num_attrs && is_stateful);
+    *num_inputs = Unwrap(def).inputs.size();
+    *num_outputs = Unwrap(def).outputs.size();
+    *num_attrs = Unwrap(def).attrs.size();
+    *is_stateful = Unwrap(def).is_stateful;
+    return tl::Status();
+  });
+}
+
+TL_Status* TL_OpDefInput(const TL_OpDef* def, int index, const char** name,
+                         TL_DataType* dtype, const char** type_attr) {
+  return DescribeArg(def, &tl::OpDef::inputs, index, name, dtype, type_attr);
+}
+
+TL_Status* TL_OpDefOutput(const TL_OpDef* def, int index, const char** name,
+                          TL_DataType* dtype, const char** type_attr) {
+  return DescribeArg(def, &tl::OpDef::outputs, index, name, dtype, type_attr);
+}
+
+TL_Status* TL_OpDefAttr(const TL_OpDef* def, int index, const char** name,
+                        TL_AttrType* type, unsigned char* is_list,
+                        unsigned char* has_default) {
+  return Guard([&]() -> tl::Status {
+    constexpr TL_AttrType kTypes[] = {TL_ATTR_BOOL,  TL_ATTR_TYPE,
+                                      TL_ATTR_INT,   TL_ATTR_INT,
+                                      TL_ATTR_FLOAT, TL_ATTR_STRING};
+    TL_REQUIRE(def && name && type && is_list && has_default);
+    const std::vector<tl::AttrDef>& attrs = Unwrap(def).attrs;
+    TL_REQUIRE(index >= 0 && index < static_cast<int>(attrs.size()));
+    *name = attrs[index].name.c_str();
+    *type = kTypes[static_cast<int>(attrs[index].type)];
+    *is_list = attrs[index].type == tl::AttrType::kIntList;
+    *has_default = attrs[index].default_value.has_value();
+    return tl::Status();
+  });
+}
+
+TL_Status* TL_RestartRandomStreams(void) {
+  return Guard([] {
+    tl::RestartRandomStreams();
     return tl::Status();
   });
 }

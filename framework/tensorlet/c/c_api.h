@@ -64,6 +64,39 @@ TL_Status* TL_TensorDescribe(const TL_Tensor* tensor, TL_DataType* dtype,
 // Copies the elements to `data`, whose size must be exactly the tensor's.
 TL_Status* TL_TensorRead(const TL_Tensor* tensor, void* data, size_t num_bytes);
 
+// The type of an attribute, or of a list's elements. Numbered as in TensorFlow.
+typedef int TL_AttrType;
+enum {
+  TL_ATTR_STRING = 0,
+  TL_ATTR_INT = 1,
+  TL_ATTR_FLOAT = 2,
+  TL_ATTR_BOOL = 3,
+  TL_ATTR_TYPE = 4
+};
+
+// What an op takes and gives. A definition and its strings are never deleted.
+typedef struct TL_OpDef TL_OpDef;
+
+// Gives TL_NOT_FOUND if no op has that name.
+TL_Status* TL_FindOpDef(const char* name, const TL_OpDef** def);
+// An op is stateful if two runs on the same inputs may differ.
+TL_Status* TL_OpDefDescribe(const TL_OpDef* def, int* num_inputs,
+                            int* num_outputs, int* num_attrs,
+                            unsigned char* is_stateful);
+// An argument has the fixed `*dtype`, or if that is 0 the dtype in the
+// attribute
+// `*type_attr`, or if that is empty the dtype that all such arguments share.
+TL_Status* TL_OpDefInput(const TL_OpDef* def, int index, const char** name,
+                         TL_DataType* dtype, const char** type_attr);
+TL_Status* TL_OpDefOutput(const TL_OpDef* def, int index, const char** name,
+                          TL_DataType* dtype, const char** type_attr);
+TL_Status* TL_OpDefAttr(const TL_OpDef* def, int index, const char** name,
+                        TL_AttrType* type, unsigned char* is_list,
+                        unsigned char* has_default);
+
+// Starts every seeded stream of RandomUniform again.
+TL_Status* TL_RestartRandomStreams(void);
+
 // An op with its attributes, which can be executed any number of times.
 typedef struct TL_Op TL_Op;
 
@@ -71,6 +104,10 @@ typedef struct TL_Op TL_Op;
 TL_Status* TL_NewOp(const char* name, TL_Op** op);
 void TL_DeleteOp(TL_Op* op);
 TL_Status* TL_OpSetAttrBool(TL_Op* op, const char* name, unsigned char value);
+TL_Status* TL_OpSetAttrInt(TL_Op* op, const char* name, int64_t value);
+TL_Status* TL_OpSetAttrFloat(TL_Op* op, const char* name, double value);
+TL_Status* TL_OpSetAttrString(TL_Op* op, const char* name, const char* value,
+                              size_t length);
 TL_Status* TL_OpSetAttrType(TL_Op* op, const char* name, TL_DataType value);
 TL_Status* TL_OpSetAttrIntList(TL_Op* op, const char* name,
                                const int64_t* values, int num_values);

@@ -39,7 +39,7 @@ StatusOr<std::vector<Tensor>> Operation::Run(
   const Status status = RunKernel(inputs, context);
   if (!status.ok()) return NamingTheOp(status);
   std::vector<Tensor> outputs = context.TakeOutputs();
-  if (outputs.size() != def_->num_outputs) {
+  if (outputs.size() != def_->outputs.size()) {
     return NamingTheOp(
         Status(Code::kInternal, "The kernel gave the wrong number of outputs"));
   }
@@ -65,7 +65,7 @@ StatusOr<DataType> Operation::KernelDataType(
   }
   std::optional<DataType> shared;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const InputDef& input = def_->inputs[i];
+    const ArgDef& input = def_->inputs[i];
     if (!input.dtype && !shared) shared = inputs[i].dtype();
     const DataType expected = input.dtype ? *input.dtype : *shared;
     if (inputs[i].dtype() != expected) {
@@ -74,6 +74,8 @@ StatusOr<DataType> Operation::KernelDataType(
                              DataTypeName(inputs[i].dtype()));
     }
   }
+  if (!shared && !def_->outputs[0].type_attr.empty())
+    return std::get<DataType>(attrs_.at(def_->outputs[0].type_attr));
   if (!shared)
     return Status(Code::kUnimplemented, "No input's dtype picks a kernel");
   return *shared;

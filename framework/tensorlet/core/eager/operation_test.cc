@@ -67,7 +67,7 @@ TEST_F(OperationTest, InputOfFixedDtypeDoesNotPickTheKernel) {
 }
 
 TEST_F(OperationTest, MissingOutputIsAnInternalError) {
-  const Operation op = Define({"Pair", {{"a"}}, {second_}, 2});
+  const Operation op = Define({"Pair", {{"a"}}, {second_}, {{"x"}, {"y"}}});
   EXPECT_EQ(op.Run({one_}).status().code(), Code::kInternal);
 }
 

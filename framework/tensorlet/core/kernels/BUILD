@@ -13,6 +13,7 @@ tl_cc_library(
         "//tensorlet/core/kernels/elementwise:binary",
         "//tensorlet/core/kernels/elementwise:unary",
         "//tensorlet/core/kernels/matmul",
+        "//tensorlet/core/kernels/random",
         "//tensorlet/core/kernels/reduction",
         "//tensorlet/core/registry",
         "//tensorlet/core/status",

@@ -6,13 +6,14 @@
 #include "tensorlet/core/kernels/elementwise/binary.h"
 #include "tensorlet/core/kernels/elementwise/unary.h"
 #include "tensorlet/core/kernels/matmul/matmul.h"
+#include "tensorlet/core/kernels/random/random.h"
 #include "tensorlet/core/kernels/reduction/reduction.h"
 
 namespace tensorlet {
 
 Status RegisterBuiltinOps(Registry& registry) {
   for (auto add : {RegisterArrayOps, RegisterBinaryOps, RegisterMatMulOp,
-                   RegisterReductionOps, RegisterUnaryOps}) {
+                   RegisterRandomOps, RegisterReductionOps, RegisterUnaryOps}) {
     TL_RETURN_IF_ERROR(add(registry));
   }
   return Status();

@@ -15,11 +15,12 @@
 
 namespace tensorlet {
 
-using AttrValue = std::variant<bool, DataType, std::vector<int64_t>>;
+using AttrValue = std::variant<bool, DataType, std::vector<int64_t>, int64_t,
+                               double, std::string>;
 using Attrs = std::map<std::string, AttrValue, std::less<>>;
 
 // In the order of AttrValue's alternatives.
-enum class AttrType { kBool, kType, kIntList };
+enum class AttrType { kBool, kType, kIntList, kInt, kFloat, kString };
 
 struct AttrDef {
   std::string name;
@@ -27,18 +28,23 @@ struct AttrDef {
   std::optional<AttrValue> default_value = std::nullopt;
 };
 
-struct InputDef {
+// An input or an output. Its dtype is fixed, or an attribute's value, or else
+// the op's own: the one that all such inputs share, which picks the kernel.
+// Where there is no such input, the first output's dtype picks it.
+struct ArgDef {
   std::string name;
-  // The inputs that fix no dtype must share one, and that one picks the kernel.
   std::optional<DataType> dtype = std::nullopt;
+  std::string type_attr = "";
 };
 
 // What an op takes and gives, whichever kernel computes it.
 struct OpDef {
   std::string name;
-  std::vector<InputDef> inputs;
+  std::vector<ArgDef> inputs;
   std::vector<AttrDef> attrs = {};
-  size_t num_outputs = 1;
+  std::vector<ArgDef> outputs = {{"output"}};
+  // Whether two runs on the same inputs may differ.
+  bool is_stateful = false;
 };
 
 }  // namespace tensorlet

@@ -28,3 +28,30 @@ tl_py_test(
         "//tensorlet/python/errors",
     ],
 )
+
+tl_py_test(
+    name = "random_uniform_test",
+    deps = [
+        ":handles",
+        "//tensorlet/python/errors",
+        "//tensorlet/python/framework:dtypes",
+    ],
+)
+
+tl_py_library(
+    name = "op_defs",
+    srcs = ["op_defs.py"],
+    deps = [
+        ":c_api",
+        "//tensorlet/python/framework:dtypes",
+    ],
+)
+
+tl_py_test(
+    name = "op_defs_test",
+    deps = [
+        ":op_defs",
+        "//tensorlet/python/errors",
+        "//tensorlet/python/framework:dtypes",
+    ],
+)

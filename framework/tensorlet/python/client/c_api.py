@@ -2,7 +2,7 @@
 """The functions of c_api.h, through ctypes. A failing call raises the error of its status."""
 
 import ctypes
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_ubyte, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_ubyte, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ library = ctypes.CDLL(str(Path(__file__).parents[2] / "c" / "libtensorlet.so"))
 
 _INTS = POINTER(c_int64)
 _HANDLES = POINTER(c_void_p)
+_INT, _FLAG, _TEXT = POINTER(c_int), POINTER(c_ubyte), POINTER(c_char_p)
 _STATUS = object()
 _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "TL_GetCode": (c_int, [c_void_p]),
@@ -22,9 +23,18 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "TL_DeleteTensor": (None, [c_void_p]),
     "TL_TensorDescribe": (_STATUS, [c_void_p, POINTER(c_int), POINTER(_INTS), POINTER(c_int)]),
     "TL_TensorRead": (_STATUS, [c_void_p, c_void_p, c_size_t]),
+    "TL_FindOpDef": (_STATUS, [c_char_p, _HANDLES]),
+    "TL_OpDefDescribe": (_STATUS, [c_void_p, _INT, _INT, _INT, _FLAG]),
+    "TL_OpDefInput": (_STATUS, [c_void_p, c_int, _TEXT, _INT, _TEXT]),
+    "TL_OpDefOutput": (_STATUS, [c_void_p, c_int, _TEXT, _INT, _TEXT]),
+    "TL_OpDefAttr": (_STATUS, [c_void_p, c_int, _TEXT, _INT, _FLAG, _FLAG]),
+    "TL_RestartRandomStreams": (_STATUS, []),
     "TL_NewOp": (_STATUS, [c_char_p, _HANDLES]),
     "TL_DeleteOp": (None, [c_void_p]),
     "TL_OpSetAttrBool": (_STATUS, [c_void_p, c_char_p, c_ubyte]),
+    "TL_OpSetAttrInt": (_STATUS, [c_void_p, c_char_p, c_int64]),
+    "TL_OpSetAttrFloat": (_STATUS, [c_void_p, c_char_p, c_double]),
+    "TL_OpSetAttrString": (_STATUS, [c_void_p, c_char_p, c_char_p, c_size_t]),
     "TL_OpSetAttrType": (_STATUS, [c_void_p, c_char_p, c_int]),
     "TL_OpSetAttrIntList": (_STATUS, [c_void_p, c_char_p, _INTS, c_int]),
     "TL_Execute": (_STATUS, [c_void_p, _HANDLES, c_int, _HANDLES, c_int]),

@@ -15,7 +15,7 @@ from tensorlet.python.client.c_api import library
 from tensorlet.python.framework.dtypes import DType, as_dtype
 from tensorlet.python.framework.tensor_shape import TensorShape
 
-AttrValue: TypeAlias = bool | DType | tuple[int, ...]
+AttrValue: TypeAlias = bool | int | float | str | DType | tuple[int, ...]
 
 
 class TensorHandle:
@@ -49,6 +49,18 @@ class TensorHandle:
         library.TL_TensorRead(self.pointer, array.ctypes.data, array.nbytes)
         return array
 
+    @property
+    def dtype(self) -> DType:
+        return self.description[0]
+
+    @property
+    def shape(self) -> TensorShape:
+        return self.description[1]
+
+    @property
+    def device(self) -> str:
+        return "/job:localhost/replica:0/task:0/device:CPU:0"
+
     @functools.cached_property
     def description(self) -> tuple[DType, TensorShape]:
         dtype, dims, rank = c_int(), POINTER(c_int64)(), c_int()
@@ -67,6 +79,13 @@ class OpHandle:
         for attr, value in attrs.items():
             if isinstance(value, bool):
                 library.TL_OpSetAttrBool(self._pointer, attr.encode(), value)
+            elif isinstance(value, int):
+                library.TL_OpSetAttrInt(self._pointer, attr.encode(), _int64s([value])[0])
+            elif isinstance(value, float):
+                library.TL_OpSetAttrFloat(self._pointer, attr.encode(), value)
+            elif isinstance(value, str):
+                text = value.encode()
+                library.TL_OpSetAttrString(self._pointer, attr.encode(), text, len(text))
             elif isinstance(value, DType):
                 library.TL_OpSetAttrType(self._pointer, attr.encode(), value.as_datatype_enum)
             else:
@@ -82,6 +101,11 @@ class OpHandle:
         output = c_void_p()
         library.TL_Execute(self._pointer, pointers, len(inputs), output, 1)
         return TensorHandle(output)
+
+
+def restart_random_streams() -> None:
+    """Starts every seeded stream of RandomUniform again."""
+    library.TL_RestartRandomStreams()
 
 
 def _int64s(values: Sequence[int]) -> Array[c_int64]:

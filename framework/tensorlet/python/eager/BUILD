@@ -23,3 +23,13 @@ tl_py_test(
         "//tensorlet/python/errors",
     ],
 )
+
+tl_py_library(
+    name = "devices",
+    srcs = ["devices.py"],
+)
+
+tl_py_test(
+    name = "devices_test",
+    deps = [":devices"],
+)

@@ -6,7 +6,7 @@ from __future__ import annotations
 import abc
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,11 +45,16 @@ class Operand(abc.ABC):
 
     @property
     def dtype(self) -> DType:
-        return self.handle.description[0]
+        return self.handle.dtype
 
     @property
     def shape(self) -> TensorShape:
-        return self.handle.description[1]
+        return self.handle.shape
+
+    @property
+    def device(self) -> str:
+        """The full name of the device that holds the value."""
+        return self.handle.device
 
     def numpy(self) -> Any:
         """A copy of the value: an array, or a NumPy scalar if the rank is 0."""
@@ -161,13 +166,28 @@ def convert_pair(x: TensorLike, y: TensorLike) -> tuple[Tensor, Tensor]:
     return first, convert_to_tensor(y, first.dtype)
 
 
-_cached_op = functools.lru_cache(maxsize=1024)(OpHandle)
+Interceptor: TypeAlias = Callable[[str, tuple[Tensor, ...], Mapping[str, AttrValue]], Tensor | None]
+
+# Each is offered every op of every thread, in this order, as its type, inputs and attributes. The
+# first that returns a tensor has run the op. If all return None, it runs in this process.
+interceptors: list[Interceptor] = []
+
+_cached_op = functools.lru_cache(maxsize=1024, typed=True)(OpHandle)
+
+
+def run_locally(op_type: str, inputs: tuple[Tensor, ...], attrs: Mapping[str, AttrValue]) -> Tensor:
+    """Runs an op in this process, unseen by interceptors and tapes."""
+    return Tensor(_cached_op(op_type, **attrs).run([tensor.handle for tensor in inputs]))
 
 
 def execute(op_type: str, *values: TensorLike, **attrs: AttrValue) -> Tensor:
     """Runs an op, and records it on the tapes that watch one of its inputs."""
     inputs = tuple(map(convert_to_tensor, values))
-    output = Tensor(_cached_op(op_type, **attrs).run([tensor.handle for tensor in inputs]))
+    for interceptor in interceptors:
+        if (output := interceptor(op_type, inputs, attrs)) is not None:
+            break
+    else:
+        output = run_locally(op_type, inputs, attrs)
     if tape.recording.tapes and output.dtype.is_floating:
         tape.record(tape.Operation(op_type, inputs, (output,), attrs))
     return output

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tensorlet.python.eager.tensor import Tensor
+from tensorlet.python.eager.tensor import Tensor, interceptors
 from tensorlet.python.eager.tensor import convert_to_tensor as tensor
 from tensorlet.python.errors import errors
 
@@ -79,3 +79,11 @@ def test_deep_copy_outlives_the_original():
 def test_list_of_tensors_is_refused_rather_than_cut_off_the_tape():
     with pytest.raises(ValueError, match="from a Tensor"):
         tensor([tensor(1.0)])
+
+
+def test_interceptor_may_run_an_op_or_pass():
+    interceptors.append(lambda op_type, inputs, attrs: inputs[1] if op_type == "Mul" else None)
+    try:
+        assert (int(tensor(3) * 0), int(tensor(3) * 5), int(tensor(3) + 5)) == (0, 5, 8)
+    finally:
+        interceptors.pop()

@@ -131,25 +131,31 @@ struct Binary {
 Status RegisterBinaryOps(Registry& registry) {
   const std::pair<const char*, std::vector<KernelDef>> ops[] = {
       {"AddV2", Numbers::Kernels<Binary<std::plus<>>>()},
-      {"Equal", AllTypes::Kernels<Binary<std::equal_to<>>>()},
       {"FloorDiv", Numbers::Kernels<Binary<FloorDiv>>()},
       {"FloorMod", Numbers::Kernels<Binary<FloorMod>>()},
-      {"Greater", Numbers::Kernels<Binary<std::greater<>>>()},
-      {"GreaterEqual", Numbers::Kernels<Binary<std::greater_equal<>>>()},
-      {"Less", Numbers::Kernels<Binary<std::less<>>>()},
-      {"LessEqual", Numbers::Kernels<Binary<std::less_equal<>>>()},
       {"LogicalAnd", Bools::Kernels<Binary<std::logical_and<>>>()},
       {"LogicalOr", Bools::Kernels<Binary<std::logical_or<>>>()},
       {"Maximum", Numbers::Kernels<Binary<Maximum>>()},
       {"Minimum", Numbers::Kernels<Binary<Minimum>>()},
       {"Mul", Numbers::Kernels<Binary<std::multiplies<>>>()},
-      {"NotEqual", AllTypes::Kernels<Binary<std::not_equal_to<>>>()},
       {"Pow", Numbers::Kernels<Binary<Pow>>()},
       {"RealDiv", Floats::Kernels<Binary<std::divides<>>>()},
       {"Sub", Numbers::Kernels<Binary<std::minus<>>>()},
   };
   for (const auto& [name, kernels] : ops) {
     TL_RETURN_IF_ERROR(registry.AddOp({name, {{"x"}, {"y"}}}, kernels));
+  }
+  const std::pair<const char*, std::vector<KernelDef>> comparisons[] = {
+      {"Equal", AllTypes::Kernels<Binary<std::equal_to<>>>()},
+      {"Greater", Numbers::Kernels<Binary<std::greater<>>>()},
+      {"GreaterEqual", Numbers::Kernels<Binary<std::greater_equal<>>>()},
+      {"Less", Numbers::Kernels<Binary<std::less<>>>()},
+      {"LessEqual", Numbers::Kernels<Binary<std::less_equal<>>>()},
+      {"NotEqual", AllTypes::Kernels<Binary<std::not_equal_to<>>>()},
+  };
+  for (const auto& [name, kernels] : comparisons) {
+    TL_RETURN_IF_ERROR(registry.AddOp(
+        {name, {{"x"}, {"y"}}, {}, {{"output", DataType::kBool}}}, kernels));
   }
   return Status();
 }

@@ -131,7 +131,10 @@ Status RegisterUnaryOps(Registry& registry) {
   for (const auto& [name, kernels] : ops) {
     TL_RETURN_IF_ERROR(registry.AddOp({name, {{"x"}}}, kernels));
   }
-  return registry.AddOp({"Cast", {{"x"}}, {{"DstT", AttrType::kType}}},
+  return registry.AddOp({"Cast",
+                         {{"x"}},
+                         {{"DstT", AttrType::kType}},
+                         {{"output", std::nullopt, "DstT"}}},
                         AllTypes::Kernels<Cast>());
 }
 
