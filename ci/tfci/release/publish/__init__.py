@@ -1,0 +1,1 @@
+"""Staging what was verified, and publishing what was staged."""

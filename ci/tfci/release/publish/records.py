@@ -1,0 +1,100 @@
+"""The stored formats: what a job verified, what it staged, and what a version holds."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from tfci.errors import TfciError
+from tfci.files import write_whole
+from tfci.release.store import sha256_of
+
+VERIFIED = "verified.json"
+MANIFEST = "manifest.json"
+
+# These become parts of paths, so none may leave its folder or hide in it.
+_Name = Annotated[str, Meta(pattern=r"\A(?!manifest\.json\Z)[^./\\\x00-\x1f][^/\\\x00-\x1f]*\Z")]
+_Version = Annotated[str, Meta(pattern=r"\A(\w[\w.+!-]*)?\Z")]
+_T = TypeVar("_T")
+
+
+class File(msgspec.Struct, frozen=True, order=True):
+    name: _Name
+    sha256: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> "File":
+        with path.open("rb") as file:
+            return cls(path.name, sha256_of(file), file.tell())
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.name.endswith(".whl")
+
+
+class Verified(msgspec.Struct, frozen=True, kw_only=True):
+    """The files of an output folder that passed all of their job's checks and tests."""
+
+    format: Literal[1] = 1
+    version: _Version  # Empty if the job cannot know it.
+    files: Annotated[tuple[File, ...], Meta(min_length=1)]
+
+
+class Record(Verified, frozen=True, kw_only=True):
+    """What one run of a job staged. It is written after the files."""
+
+    job: str
+    layers: tuple[str, ...]
+    commit: str
+    image: str = ""  # The digest, if the job ran in a container.
+    date: Annotated[str, Meta(pattern=r"\A[0-9]*\Z")] = ""  # Of a nightly with no version.
+
+    def path_of(self, file: File) -> str:
+        """A wheel's name holds its version. Other files need a folder to keep versions apart."""
+        folder = "" if file.is_wheel else self.version or self.date
+        return f"{folder}/{file.name}".removeprefix("/")
+
+    @property
+    def label(self) -> str:
+        return f"{self.job} ({','.join(self.layers)})"
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """One version. It only ever gains records."""
+
+    format: Literal[1] = 1
+    version: _Version
+    commit: str
+    pipeline: str = ""
+    records: Annotated[tuple[Record, ...], Meta(min_length=1)]
+    missing: tuple[str, ...] = ()  # The ids of optional entries that staged nothing.
+
+    @property
+    def files(self) -> list[File]:
+        return sorted({file for record in self.records for file in record.files})
+
+    @property
+    def wheels(self) -> list[File]:
+        return [file for file in self.files if file.is_wheel]
+
+
+def write_verified(output_dir: Path, version: str, names: Iterable[str]) -> None:
+    """`names` are files directly in the output folder."""
+    files = tuple(File.of(output_dir / name) for name in sorted(names))
+    write_whole(output_dir / VERIFIED, encode(Verified(version=version, files=files)))
+
+
+def encode(value: Verified | Manifest) -> bytes:
+    return f"{json.dumps(msgspec.to_builtins(value), indent=2)}\n".encode()
+
+
+def decode(content: bytes, kind: type[_T], where: object) -> _T:
+    try:
+        return msgspec.convert(json.loads(content), kind)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        cure = "Restore the file, or use the tfci that wrote it."
+        raise TfciError(f"this is not a file of format 1: {error}.", cure, where) from None
