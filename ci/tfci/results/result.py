@@ -16,6 +16,56 @@ class TargetResult(msgspec.Struct, frozen=True):
     cached: bool
 
 
+class Actions(msgspec.Struct, frozen=True):
+    """Where Bazel's actions ran. Its internal ones, and those that were up to date, are in none."""
+
+    local: int = 0
+    remote: int = 0
+    cached: int = 0  # Served by a remote or a disk cache.
+
+    def __add__(self, other: "Actions") -> "Actions":
+        return Actions(
+            self.local + other.local, self.remote + other.remote, self.cached + other.cached
+        )
+
+    @property
+    def total(self) -> int:
+        return self.local + self.remote + self.cached
+
+    @property
+    def hit_percent(self) -> int:
+        """Rounded down, so that 100 means all."""
+        return 100 * self.cached // (self.total or 1)
+
+
+class PathAction(msgspec.Struct, frozen=True):
+    name: str
+    seconds: float
+
+
+class CriticalPath(msgspec.Struct, frozen=True):
+    """The longest chain of actions that waited on each other. No number of workers shortens it."""
+
+    seconds: float = 0.0
+    actions: list[PathAction] = []  # The first to run comes first.
+
+    def __add__(self, other: "CriticalPath") -> "CriticalPath":
+        return CriticalPath(round(self.seconds + other.seconds, 3), self.actions + other.actions)
+
+
+class Attempt(msgspec.Struct, frozen=True, kw_only=True):
+    """One try at a Bazel step."""
+
+    started: float
+    seconds: float
+    argv: list[str]
+    exit_code: int | None  # None if Bazel was not started.
+    fault: str = ""  # The kind, if the infrastructure failed.
+    reason: str = ""
+    fallback: bool = False  # It ran without the cluster, which had failed.
+    actions: Actions = Actions()
+
+
 class Checkout(msgspec.Struct, frozen=True):
     """The code that ran. Outside a repository, or before its first commit, all is empty."""
 
@@ -53,6 +103,9 @@ class StepResult(msgspec.Struct, frozen=True, kw_only=True):
     counts: Counts = Counts()
     notes: list[str] = []
     targets: list[TargetResult] = []
+    actions: Actions = Actions()  # Over all attempts.
+    critical_path: CriticalPath = CriticalPath()
+    attempts: list[Attempt] = []
 
 
 class EntryResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -79,6 +132,8 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
     settings_key: str = ""  # Equal for runs whose settings are, wherever the checkout lies.
     image: Image | None = None
     gpus: list[str] | None = None  # None unless the job asked for some.
+    actions: Actions = Actions()
+    critical_path: CriticalPath = CriticalPath()  # The steps', end to end.
     quarantined: int = 0  # How many of the failures were forgiven.
     notes: list[str] = []
     entries: list[EntryResult] = []  # A pipeline's, whose name is then `job`.

@@ -21,15 +21,27 @@ class Statement(NamedTuple):
 
 
 class Rc:
-    """The workspace's .bazelrc, and each file that `--bazelrc` names."""
+    """The workspace's .bazelrc, and each file that `--bazelrc` names.
 
-    def __init__(self, workspace: Path, startup_options: Sequence[str] = ()) -> None:
+    With `home`, also the machine's and the user's, which are no part of the checkout.
+    """
+
+    def __init__(
+        self, workspace: Path, startup_options: Sequence[str] = (), home: Path | None = None
+    ) -> None:
         self.files: set[Path] = set()  # Also those that are named and absent.
         self.statements: list[Statement] = []
         self._workspace = workspace
         named = re.findall(r"(?:^|\0)--bazelrc[=\0]([^\0]+)", "\0".join(startup_options))
-        for name in [".bazelrc", *named]:
-            self._read(workspace / name)
+        usual = {
+            "system": home and Path("/etc/bazel.bazelrc"),
+            "workspace": workspace / ".bazelrc",
+            "home": home and home / ".bazelrc",
+        }
+        kept = [p for kind, p in usual.items() if p and f"--no{kind}_rc" not in startup_options]
+        if "--ignore_all_rc_files" not in startup_options:
+            for name in [*kept, *named]:
+                self._read(workspace / name)
 
     def arguments(self, verb: str, config: str = "") -> Iterator[list[str]]:
         """The lines that Bazel applies to a verb that builds, in its order."""
