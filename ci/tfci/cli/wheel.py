@@ -1,10 +1,167 @@
 """`tfci wheel`."""
 
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
-from tfci.cli import published
+from tfci.cli import options, published
+
+if TYPE_CHECKING:
+    from tfci.config.project import Project
+    from tfci.config.settings import Settings
+    from tfci.results.cases import Case
+
+_COLOURS = {"passed": "green", "skipped": "yellow"}
+_MOST_LINES = 10
 
 
-@click.group(commands=published.COMMANDS)
+@click.group(commands=published.COMMANDS, epilog="\b\nExample:\n  tfci wheel verify dist/*.whl")
 def wheel() -> None:
     """Check wheels, before and after they are published."""
+
+
+@wheel.command(
+    epilog="\b\nExample:\n  tfci wheel verify -o wheels.xml --expect 'cp312-*' dist/*.whl"
+)
+@click.argument(
+    "paths",
+    metavar="WHEEL...",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, path_type=Path),
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the cases as a JUnit report.",
+)
+@click.option(
+    "--expect",
+    metavar="GLOB",
+    multiple=True,
+    help="A tag that some wheel must have. May be repeated.",
+)
+@click.option("--each", is_flag=True, help="The wheels are unrelated: do not check them as a set.")
+@click.option("--static", is_flag=True, help="Read no settings: no size limit, and no install.")
+@options.env_option
+@options.set_option
+@options.json_option
+def verify(
+    paths: tuple[Path, ...],
+    output: Path | None,
+    expect: tuple[str, ...],
+    each: bool,
+    static: bool,
+    layers: str | None,
+    overrides: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Check wheels, singly and as a set. A folder stands for the wheels in it.
+
+    With a project's settings, also hold them to the size limit, and install and import them.
+    """
+    import msgspec
+
+    from tfci.release.verify import set_cases, static_cases
+    from tfci.results.cases import Counts
+
+    if (each and expect) or (static and (layers is not None or overrides)):
+        raise click.UsageError("--each excludes --expect, and --static excludes --env and --set.")
+    wheels = _wheels(paths)
+    if output and (output.suffix == ".whl" or (output.exists() and not output.is_file())):
+        raise click.BadParameter("name a report, such as wheels.xml.", param_hint="-o")
+    asked = layers is not None or bool(overrides or os.environ.get("TFCI"))
+    project = None if static else options.current_project()
+    exported = any(name.startswith("TFCI_WHL_") for name in os.environ)
+    if project and (asked or exported or project.config_files or project.defaults_file.exists()):
+        settings = options.load_settings(project, strict=True, layers=layers, overrides=overrides)
+        tags = project.config.verify.tags if len(wheels) > 1 else []
+        cases, own = _with_settings(project, settings, wheels, asked or exported)
+        expect = expect or tuple(tags if own else ())
+    else:
+        cases = [case for path in wheels for case in static_cases(path)]
+    if not each and (len(wheels) > 1 or expect):
+        cases += set_cases(wheels, expect)
+
+    counts = Counts.of(cases)
+    if output:
+        from tfci.results.junit.merge import Merger
+
+        with Merger(output) as merger:
+            merger.add_cases(cases)
+    if as_json:
+        options.print_json(msgspec.to_builtins({"counts": counts, "cases": cases}))
+    else:
+        click.echo("\n".join(_listing(cases)))
+        click.echo(f"{counts.passed} passed, {counts.red} failed, {counts.skipped} skipped")
+    sys.exit(1 if counts.red else 0)
+
+
+def _wheels(paths: Sequence[Path]) -> list[Path]:
+    from tfci.errors import UsageError
+
+    found = []
+    for path in paths:
+        inside = sorted(path.glob("*.whl")) if path.is_dir() else [path]
+        if not inside or not all(file.is_file() for file in inside):
+            raise UsageError("there is no wheel here.", "Name wheels, or their folder.", path)
+        found += inside
+    return list(dict.fromkeys(path.absolute() for path in found))
+
+
+def _with_settings(
+    project: "Project", settings: "Settings", wheels: Sequence[Path], asked: bool
+) -> tuple[list["Case"], bool]:
+    """The cases, and whether any wheel is the project's. Others get the settings only if asked."""
+    from functools import cache
+
+    from tfci.config.conditions import applies
+    from tfci.jobs.preparation import entry_steps
+    from tfci.release.verify import VerifyWheels, static_cases
+    from tfci.reports.messages import warn
+    from tfci.run.outside_job import prepare
+    from tfci.run.session import Session
+    from tfci.run.signals import Interrupted, Signals
+
+    @cache
+    def session() -> Session:
+        docker = settings.on("TFCI_DOCKER_ENABLE") and applies(
+            project, settings, project.config.docker
+        )
+        return prepare(settings, entry_steps(settings) if docker else (), terminal=2)
+
+    has_python = bool(project.config.verify.python or settings.values.get("TFCI_PYTHON_VERSION"))
+    verifier = VerifyWheels.planned(project, settings, Path(), install=has_python)
+    cases: list[Case] = []
+    try:
+        with Signals() as signals, signals.raising():
+            for path in wheels:
+                if asked or verifier.owns(path):
+                    cases += verifier.cases(path, warn, session, foreign_fails=False)
+                else:
+                    cases += static_cases(path)
+    except Interrupted:
+        sys.exit(128 + signals.received[0])
+    finally:
+        if session.cache_info().currsize:
+            session().cleanup.close()
+    return cases, any(map(verifier.owns, wheels))
+
+
+def _listing(cases: Sequence["Case"]) -> Iterator[str]:
+    suite = None
+    for case in cases:
+        if case.suite != suite:
+            yield click.style(click.format_filename(suite := case.suite), bold=True)
+        word = click.style(
+            f"{'FAILED' if case.red else case.outcome:8}", fg=_COLOURS.get(case.outcome, "red")
+        )
+        yield f"  {word}{case.name}{': ' if case.message else ''}{case.message}"
+        if case.seconds is None:  # What a command printed has been shown already.
+            yield from (f"{'':12}{line}" for line in case.detail.splitlines()[1:_MOST_LINES])

@@ -1,7 +1,65 @@
 """How wheels are installed and tried."""
 
-from tfci.config.schema.section import Section
+from typing import Annotated
+
+from msgspec import Meta
+
+from tfci.config.schema.section import Conditional, Seconds, Section
+
+
+class Interpreter(Conditional, frozen=True):
+    """A way to find the layer's Python. It has exactly one of `path` and `run`."""
+
+    path: Annotated[str, Meta(description="A program's name or path, with `$NAME` expanded.")] = ""
+    run: Annotated[str, Meta(description="A bash script that prints the path last.")] = ""
+
+
+class Program(Conditional, frozen=True, kw_only=True):
+    """A Python program that must exit 0 where the wheel is installed."""
+
+    name: Annotated[str, Meta(description="Names its case.")]
+    code: Annotated[str, Meta(description="What `python -c` is given.")]
+
+
+class Sequel(Conditional, frozen=True, kw_only=True):
+    """More to try, in the environment of `TFCI_WHL_NUMPY_VERSION`, once the wheel works there."""
+
+    name: Annotated[str, Meta(description="Names its case.")]
+    configs: Annotated[
+        list[str],
+        Meta(description="Globs. Applies only if a `--config` of the common options matches one."),
+    ] = []
+    uninstall: Annotated[list[str], Meta(description="Projects to remove first.")] = []
+    install: Annotated[list[str], Meta(description="Requirements to install.")] = []
+    extras: Annotated[list[str], Meta(description="The wheel's extras to install.")] = []
+    imports: Annotated[bool, Meta(description="Then run the import programs again.")] = False
 
 
 class Verify(Section, frozen=True):
     """How wheels are installed and tried."""
+
+    projects: Annotated[
+        list[str], Meta(description="Globs for the names of the project's wheels. Default: all.")
+    ] = []
+    python: Annotated[
+        list[Interpreter],
+        Meta(description="The first that applies. Default: `python$TFCI_PYTHON_VERSION`."),
+    ] = []
+    numpy: Annotated[
+        list[Annotated[int, Meta(ge=1, le=2)]],
+        Meta(description="The major versions of NumPy to try. Default: 1 and 2."),
+    ] = []
+    imports: Annotated[
+        list[Program], Meta(description="Default: import each top-level package of the wheel.")
+    ] = []
+    then: Annotated[list[Sequel], Meta(description="Further installs, in order.")] = []
+    tags: Annotated[
+        list[str], Meta(description="Globs of tags. A complete set has a wheel for each.")
+    ] = []
+    libraries: Annotated[
+        list[str], Meta(description="Globs of shared libraries that users provide themselves.")
+    ] = []
+    warn_at: Annotated[
+        float, Meta(gt=0, le=100, description="The percentage of the size limit that warns.")
+    ] = 90
+    timeout: Annotated[Seconds, Meta(description="Seconds for each install or program.")] = 1800
