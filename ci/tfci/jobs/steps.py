@@ -1,11 +1,12 @@
 """Turns the steps of `tfci.yaml`, and of built-in jobs, into the steps of a plan."""
 
+import datetime
 import glob
 import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -20,13 +21,14 @@ from tfci.config.schema.section import Conditional
 from tfci.config.settings import Settings
 from tfci.config.words import expand, expand_words
 from tfci.errors import UsageError, did_you_mean
-from tfci.run.overlay import Overlay
+from tfci.run.overlay import Export, Overlay, SettleEdits, WatchEdits
 from tfci.run.plan import Scope, Step, Where
 from tfci.selection.changes import Changes, changes
 from tfci.tools import bash, bazel
 
 # A script's last command is the tests' if it names a report or only passes their result on.
 _ENDS_WITH_THE_TESTS = re.compile(r"junit|\.xml|^exit\s+(1$|\S*\$)|^false$", re.IGNORECASE)
+_SUBSTITUTION = re.compile(r"\$\{(\w+)(//?)([^/}]+)/([^}]*)\}")
 
 
 class BuiltIn(NamedTuple):
@@ -56,19 +58,47 @@ class Planner:
         """`owner` is the key under which the steps stand, for a step with no line of its own."""
         for number, step in enumerate(steps, 1):
             name = str(step.name or f"step {number}")
-            kinds = [text for text in (step.run, step.bazel, step.overlay) if text]
+            kinds = list(filter(None, (step.run, step.command, step.bazel, step.overlay)))
+            kinds += list(step.export)[:1]
             if len(kinds) != 1:
                 where = place_of(kinds[-1] if kinds else step.name or owner)
-                problem = f"the step '{name}' needs exactly one of run, bazel and overlay."
-                raise UsageError(problem, "Give each command a step of its own.", where)
-            if self.allows(step):
-                planned = self._step(name, step)._replace(
-                    junit=tuple(self._glob(pattern) for pattern in step.junit),
-                    timeout=step.timeout,
-                    allow_all_skipped=step.allow_all_skipped,
-                    always=step.always,
+                problem = (
+                    f"the step '{name}' needs exactly one of run, command, bazel, overlay "
+                    "and export."
                 )
-                yield from self.narrowed(planned)
+                raise UsageError(problem, "Give each command a step of its own.", where)
+            if not self.allows(step):
+                continue
+            if not step.each:
+                yield from self._steps(name, step)
+            for word in self.words(step.each):
+                if not step.command and not step.bazel:  # Those name the word in their arguments.
+                    yield self.export(f"{name}: variables", {"EACH": word})
+                self._environment["EACH"] = word
+                yield from self._steps(f"{name}: {word}", step)
+
+    def export(self, name: str, variables: dict[str, str]) -> Step:
+        """The steps that are planned after this one see the variables, and so do their programs."""
+        self._environment.update(variables)
+        return Step(name, self.project.root, action=Export(variables))
+
+    def dating(self) -> Iterator[Step]:
+        """A nightly's steps all see one date, even if midnight passes."""
+        if self.nightly_date:
+            yield self.export("the nightly's date", {"TFCI_NIGHTLY_DATE": self.nightly_date})
+
+    @cached_property
+    def nightly_date(self) -> str:
+        """YYYYMMDD, or nothing if this is no nightly."""
+        if not self.settings.on("TFCI_NIGHTLY_UPDATE_VERSION_ENABLE"):
+            return ""
+        name, today = "TFCI_NIGHTLY_DATE", datetime.datetime.now(datetime.timezone.utc)
+        date = self.settings.values[name] or f"{today:%Y%m%d}"
+        with suppress(ValueError):
+            if f"{datetime.datetime.strptime(date, '%Y%m%d'):%Y%m%d}" == date:
+                return date
+        cure = f"Write YYYYMMDD, such as {today:%Y%m%d}."
+        raise UsageError(f"{name} is '{date}', which is no date.", cure, self.settings.origin(name))
 
     def narrowed(self, step: Step) -> list[Step]:
         """The step as `--base` and `--shard` leave it, if they leave anything."""
@@ -108,10 +138,40 @@ class Planner:
         with self._expanding(text):
             return expand_words(text, self._environment.__getitem__)
 
+    def text(self, text: str) -> str:
+        """One string, with its variables expanded."""
+        with self._expanding(text):
+            if whole := _SUBSTITUTION.fullmatch(text):
+                name, slashes, old, new = whole.groups()
+                return self._environment[name].replace(old, new, 1 if slashes == "/" else -1)
+            return str(expand(text, self._environment.__getitem__))
+
+    def _steps(self, name: str, step: schema.Step) -> Iterator[Step]:
+        planned = self._step(name, step)._replace(
+            junit=tuple(self._glob(pattern) for pattern in step.junit),
+            timeout=step.timeout,
+            allow_all_skipped=step.allow_all_skipped,
+            always=step.always,
+        )
+        if not step.edits:
+            yield from self.narrowed(planned)
+            return
+        around = Step("", self.project.root, always=step.always)
+        watch = WatchEdits(tuple(map(self._glob, step.edits)))
+        yield around._replace(name=f"{name}: before", action=watch)
+        yield from self.narrowed(planned)
+        yield around._replace(name=f"{name}: after", action=SettleEdits(self.nightly_date))
+
     def _step(self, name: str, step: schema.Step) -> Step:
         root = self.project.root
         if step.bazel:
             return self.bazel(name, self.words(step.bazel), place_of(step.bazel))
+        if step.command:
+            if not (argv := tuple(self.words(step.command))):
+                raise UsageError("the command is empty.", "Name a program.", place_of(step.command))
+            return Step(name, root, self.where, argv)
+        if step.export:
+            return self.export(name, {str(k): self.text(v) for k, v in step.export.items()})
         if step.overlay:
             return Step(name, root, action=Overlay(self._glob(step.overlay)))
         self._require_declared(step.run)
@@ -125,7 +185,7 @@ class Planner:
 
     def _require_declared(self, script: str) -> None:
         named = mentions(script, self.project.prefixes)
-        known = {*self.settings.values, *(mention.name for mention in named if mention.assigns)}
+        known = {*self._environment, *(mention.name for mention in named if mention.assigns)}
         file, first_line = place_of(script)
         for mention in named:
             if mention.name not in known:

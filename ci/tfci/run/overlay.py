@@ -1,11 +1,15 @@
-"""The action that lays files in the checkout for as long as a job runs."""
+"""The actions that change the checkout, or the steps' variables, for as long as a job runs."""
 
+import datetime
 import glob
+import re
+import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfci.errors import TfciError
-from tfci.files import write_whole
+from tfci.run.loans import Loans
 
 if TYPE_CHECKING:
     from tfci.run.session import Session
@@ -18,14 +22,59 @@ class Overlay(NamedTuple):
         return f"copy {self.pattern} into the checkout until the job ends"
 
     def perform(self, session: "Session") -> None:
-        root = session.settings.root
-        names = [n for n in sorted(glob.glob(self.pattern, root_dir=root)) if (root / n).is_file()]
-        if not names:
+        root, loans = session.settings.root, Loans.of(session)
+        sources = _files(root, [self.pattern])
+        if not sources:
             raise TfciError(f"no file matches {self.pattern}.")
-        for name in names:
-            target = root / Path(name).name
-            if target.exists():
-                session.cleanup.callback(write_whole, target, target.read_bytes())
-            else:
-                session.cleanup.callback(target.unlink, missing_ok=True)
-            write_whole(target, (root / name).read_bytes())
+        for source in sources:
+            loans.lay(source, root / source.name)
+
+
+class WatchEdits(NamedTuple):
+    patterns: tuple[str, ...]
+
+    def describe(self) -> str:
+        return f"keep a copy of {', '.join(self.patterns)}"
+
+    def perform(self, session: "Session") -> None:
+        Loans.of(session).watch(_files(session.settings.root, self.patterns))
+
+
+class SettleEdits(NamedTuple):
+    date: str = ""  # YYYYMMDD, for where the step wrote the clock's date.
+
+    def describe(self) -> str:
+        return f"{f'date the edits {self.date}, and ' * bool(self.date)}undo them when the job ends"
+
+    def perform(self, session: "Session") -> None:
+        Loans.of(session).settle(self._redated if self.date else None)
+
+    def _redated(self, before: bytes, after: bytes) -> bytes:
+        """The step's clock may be in any time zone."""
+        now = datetime.datetime.now(datetime.timezone.utc)
+        days = "|".join(f"{now + datetime.timedelta(days=n):%Y%m%d}" for n in (-1, 0, 1))
+        today, old = re.compile(rf"(?<!\d)({days})(?!\d)".encode()), set(before.splitlines(True))
+        lines = after.splitlines(True)
+        return b"".join(new if new in old else today.sub(self.date.encode(), new) for new in lines)
+
+
+class Export(NamedTuple):
+    variables: dict[str, str]
+
+    def describe(self) -> str:
+        return f"export {' '.join(f'{k}={shlex.quote(v)}' for k, v in self.variables.items())}"
+
+    def perform(self, session: "Session") -> None:
+        settings = session.settings
+        session.cleanup.callback(setattr, session, "settings", settings)
+        session.settings = settings._replace(
+            exported={**settings.exported, **self.variables},
+            values={name: self.variables.get(name, old) for name, old in settings.values.items()},
+        )
+        if session.container:
+            session.container.environment.update(self.variables)
+
+
+def _files(root: Path, patterns: Iterable[str]) -> list[Path]:
+    names = {name for pattern in patterns for name in glob.glob(pattern, root_dir=root)}
+    return [root / name for name in sorted(names) if (root / name).is_file()]

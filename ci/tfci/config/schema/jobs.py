@@ -4,15 +4,18 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tfci.config.schema.section import Conditional, Seconds, Section
+from tfci.config.schema.section import Conditional, Name, Seconds, Section
 
 
 class Step(Conditional, frozen=True):
-    """One step of a job. It has exactly one of `run`, `bazel` and `overlay`."""
+    """One step of a job. It has one of `run`, `command`, `bazel`, `overlay` and `export`."""
 
     name: Annotated[str, Meta(description="Shown in plans and reports. Default: `step N`.")] = ""
     run: Annotated[
         str, Meta(description="A script for `bash -euo pipefail`, run in the checkout.")
+    ] = ""
+    command: Annotated[
+        str, Meta(description="A program and its arguments, run in the checkout with no shell.")
     ] = ""
     bazel: Annotated[
         str, Meta(description="Bazel's verb and arguments, run in the workspace with no shell.")
@@ -21,6 +24,17 @@ class Step(Conditional, frozen=True):
         str,
         Meta(description="A glob of files to lay in the checkout's root until the job ends."),
     ] = ""
+    export: Annotated[
+        dict[Name, str],
+        Meta(description="Variables for the later steps. A value may be `${NAME/old/new}`."),
+    ] = {}
+    each: Annotated[
+        str, Meta(description="Words. The step is repeated for each, which is `$EACH` in it.")
+    ] = ""
+    edits: Annotated[
+        list[str],
+        Meta(description="Globs of the files that it edits. The edits last until the job ends."),
+    ] = []
     junit: Annotated[
         list[str],
         Meta(description="Globs of the JUnit files that the step writes. Each must find one."),

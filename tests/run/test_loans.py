@@ -1,0 +1,83 @@
+"""A job leaves the checkout as it found it, however it ends."""
+
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support import wait_for
+
+LINES = "date=none\n1\n2\n3\n4\nmine=committed\n"
+STAMP = {
+    "run": 'sed -i.old "s/date=none/date=$(date +%Y%m%d)/" rc; rm rc.old; echo x >>unlisted',
+    "edits": "rc",
+}
+WAIT = "touch .git/waiting; sleep 60"
+
+
+@pytest.fixture(autouse=True)
+def found(write, tmp_path):
+    """Returns whether the checkout, with its uncommitted change, is as it was."""
+    write("rc", LINES).chmod(0o750)
+    write("unlisted", "u\n")
+    subprocess.run("git init -q; git add .; git commit -qm x", shell=True, cwd=tmp_path, check=True)
+    write("rc", LINES.replace("committed", "uncommitted"))
+
+    def state():
+        return [((tmp_path / n).read_text(), (tmp_path / n).stat().st_mode) for n in names]
+
+    names = ("rc", "unlisted")
+    before = state()
+    return lambda: state() == before
+
+
+def stop(start, tmp_path, number):
+    process = start()
+    wait_for((tmp_path / ".git/waiting").exists)
+    process.send_signal(number)
+    process.wait()
+
+
+def test_edits_get_the_one_date_and_end_with_the_job(tfci, job, found):
+    job(STAMP, "cat rc unlisted; exit 3")
+    nightly = ["--set=TFCI_NIGHTLY_UPDATE_VERSION_ENABLE=1", "--set=TFCI_NIGHTLY_DATE=20200229"]
+    done = tfci("run", "j", *nightly)
+    assert "date=20200229\n1\n2\n3\n4\nmine=uncommitted\nu\nx\n" in done.stdout
+    assert (done.exit_code, found()) == (3, True)
+
+
+def test_an_interrupt_within_the_step_undoes_its_edits(job, start, found, tmp_path):
+    job({**STAMP, "run": f"{STAMP['run']}; {WAIT}"})
+    stop(start, tmp_path, signal.SIGTERM)
+    assert found()
+
+
+@pytest.mark.parametrize(
+    ("since", "left"),
+    [
+        (("mine=uncommitted", "mine=later"), LINES.replace("committed", "later")),
+        ((r"date=\d+", "date=mine"), LINES.replace("none", "mine").replace("=c", "=unc")),
+    ],
+)
+def test_the_run_after_a_kill_undoes_the_edits_but_not_the_users(
+    tfci, job, start, write, tmp_path, since, left
+):
+    write("locks/new.txt", "laid")
+    job(STAMP, {"overlay": "locks/*"}, WAIT)
+    stop(start, tmp_path, signal.SIGKILL)
+    write("rc", re.sub(*since, (tmp_path / "rc").read_text()))
+    job({"run": "true", "edits": "nothing"})
+    assert "is now put right" in tfci("run", "j").stdout
+    assert (tmp_path / "rc").read_text() == left
+    assert (tmp_path / "unlisted").read_text() == "u\n"
+    assert not (tmp_path / "new.txt").exists()
+
+
+def test_after_a_kill_within_the_step_nothing_is_lost(tfci, job, start, found, tmp_path):
+    job({"run": f"echo half >rc; {WAIT}", "edits": "rc"})
+    stop(start, tmp_path, signal.SIGKILL)
+    job({"run": "true", "edits": "nothing"})
+    kept = re.search(r"is kept as (.*)\.", tfci("run", "j").stdout)[1]
+    assert (found(), Path(kept).read_text()) == (True, "half\n")
