@@ -1,0 +1,59 @@
+"""The steps of the job that makes the C library's archives."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tfci.config.places import place_of
+from tfci.config.schema.release import Archive
+from tfci.errors import UsageError
+from tfci.jobs.steps import Planner
+from tfci.release.making.archives import Pack, Unpack
+from tfci.release.making.shelf import UNVERIFIED, Clear
+from tfci.run.plan import Step
+
+
+def steps(planner: Planner) -> Iterator[Step]:
+    root, config = planner.project.root, planner.project.config.libtensorflow
+    building = [*planner.dating(), *planner.declared(config.build)]
+    packs: dict[str, tuple[Archive, Pack]] = {}
+    for archive in filter(planner.allows, config.archives):
+        pack = _pack(planner, archive)
+        if (name := pack.target.name) in packs:
+            where = place_of(archive.name or archive.source)
+            raise UsageError(f"two archives are named {name}.", "Rename one.", where)
+        packs[name] = archive, pack
+    if not packs and not planner.scope.linting:
+        problem = "no entry of libtensorflow.archives applies, so the job would make nothing."
+        raise UsageError(problem, "Add one in tfci.yaml, or choose other layers.")
+
+    yield Step("clear", root, action=Clear(tuple(packs)))
+    yield from building
+    for name, (archive, pack) in packs.items():
+        yield Step(name, root, action=pack)
+        if any(map(planner.allows, archive.test)):
+            folder = pack.target.with_name(f"{name}.unpacked")
+            yield Step(f"{name}: unpack", root, action=Unpack(pack.target, folder))
+            yield planner.export(f"{name}: its folder", {"ARCHIVE_DIR": str(folder)})
+            yield from planner.declared(archive.test)
+
+
+def _pack(planner: Planner, archive: Archive) -> Pack:
+    source = planner.text(archive.source)
+    name = planner.text(archive.name) or Path(source).name
+    where = place_of(archive.name or archive.source or next(iter(archive.files), ""))
+    if not (source or any(archive.files.values())) or (archive.keep and not source):
+        raise UsageError("the archive has nothing to hold.", "Give it `source` or `files`.", where)
+    if not re.fullmatch(r"[^./\\][^/\\]*\.(tar\.gz|zip|jar)", name):
+        cure = "Give it a `name` with no folder, which ends in .tar.gz, .zip or .jar."
+        raise UsageError(f"an archive cannot be named '{name}'.", cure, where)
+    if not (archive.keep or archive.files) and name.endswith(".gz") != source.endswith("gz"):
+        cure = "Give both the same ending, or repack it with `keep: {.: .}`."
+        raise UsageError(f"{name} would be a copy of {source}.", cure, where)
+    for folder in (*archive.keep, *archive.keep.values(), *archive.files):
+        if Path(folder).is_absolute() or ".." in Path(folder).parts:
+            problem = f"{folder} is outside the archive."
+            raise UsageError(problem, "Give a path from its top.", place_of(folder))
+    files = [(str(k), planner.text(path)) for k, paths in archive.files.items() for path in paths]
+    target = planner.settings.output_dir / UNVERIFIED / name
+    return Pack(target, planner.project.workspace, source, archive.keep, tuple(files))

@@ -1,0 +1,88 @@
+"""The steps of the jobs that make wheels."""
+
+import re
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+
+from tfci.config.places import place_of
+from tfci.config.schema import jobs as schema
+from tfci.errors import UsageError
+from tfci.jobs.steps import Planner
+from tfci.release.making.repair import Repair
+from tfci.release.making.shelf import UNVERIFIED, Clear
+from tfci.release.making.wheels import Collect, Offer, Seal
+from tfci.release.verify import VerifyWheels
+from tfci.run.plan import Step
+from tfci.tools import bazel, bazel_outputs
+
+
+def wheel(planner: Planner) -> Iterator[Step]:
+    project, settings, config = planner.project, planner.settings, planner.project.config.wheel
+    root, sealed = project.root, settings.output_dir / UNVERIFIED
+    built = yield from _building(planner, config.before, config.build)
+    if settings.on("TFCI_WHL_AUDIT_ENABLE"):
+        repair = Repair(built, settings.values["TFCI_WHL_AUDIT_PLAT"])
+        yield Step("repair", root, planner.where, action=repair)
+    yield Step("seal", root, action=Seal(built, sealed, planner.nightly_date))
+    verify = VerifyWheels.planned(project, settings, sealed)
+    yield Step("verify", root, planner.where, action=verify)
+    if (
+        built
+        and settings.on("TFCI_WHL_BAZEL_TEST_ENABLE")
+        and any(map(planner.allows, config.test))
+    ):
+        folder = (root / config.wheel_dir).resolve() if config.wheel_dir else sealed / "under_test"
+        if folder == settings.output_dir:
+            problem = f"{config.wheel_dir} is the output folder, which holds only tested wheels."
+            raise UsageError(problem, "Change one of the two.", place_of(config.wheel_dir))
+        yield Step("wheel under test", root, action=Offer(built[0], sealed, folder))
+        yield planner.export("its folder", {"WHEEL_DIR": str(folder)})
+        yield from planner.declared(config.test)
+
+
+def installer(planner: Planner) -> Iterator[Step]:
+    project, settings = planner.project, planner.settings
+    config, sealed = project.config.installer_wheel, settings.output_dir / UNVERIFIED
+    tags = tuple(dict.fromkeys(planner.words(config.tags)))
+    cure = "Give tags such as cp312-cp312-win_amd64, or use a layer that does."
+    if not tags and not planner.scope.linting:
+        raise UsageError("installer_wheel.tags is empty.", cure, place_of(config.tags))
+    for tag in tags:
+        if not re.fullmatch(r"\w+(\.\w+)*(-\w+(\.\w+)*){2}", tag):
+            raise UsageError(f"{tag} is not a wheel's tag.", cure, place_of(config.tags))
+    planner.where = "host"
+    built = yield from _building(planner, config.before, config.build)
+    yield Step("seal", project.root, action=Seal(built, sealed, planner.nightly_date, tags))
+    verify = VerifyWheels.planned(project, settings, sealed, install=False)
+    yield Step("verify", project.root, action=verify)
+
+
+def _building(
+    planner: Planner, before: Sequence[schema.Step], build: Sequence[schema.Step]
+) -> Generator[Step, None, tuple[Path, ...]]:
+    """Returns the folders that will hold the wheels."""
+    root, folders = planner.project.root, list[Path]()
+    events = planner.private_file("outputs", "txt")
+    yield Step("clear", root, action=Clear(private=events))
+    yield from planner.dating()
+    yield from planner.declared(before)
+    for step in planner.declared(build):
+        if step.action:
+            yield step
+            continue
+        folders.append(planner.settings.output_dir / UNVERIFIED / "built" / str(len(folders) + 1))
+        named = step.verb == "build"
+        yield _naming_outputs(step, events) if named else step
+        collect = Collect(folders[-1], events if named else None)
+        yield Step(f"{step.name}: collect", root, action=collect)
+    if not folders and not planner.scope.linting:
+        problem = "no step of `build` applies, so the job would make no wheel."
+        raise UsageError(problem, "Add one in tfci.yaml, or choose other layers.")
+    return tuple(folders)
+
+
+def _naming_outputs(step: Step, events: Path) -> Step:
+    argv = list(step.argv or ())
+    at = argv.index(f"{bazel.EVENTS_FLAG}={step.events}") + 1
+    argv.insert(at, f"{bazel_outputs.FLAG}={events}")
+    return step._replace(argv=tuple(argv))

@@ -1,0 +1,111 @@
+"""A wheel's way from the build to its tests. Each build step has a folder of its own."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfci.errors import TfciError
+from tfci.release.making.commands import copy_out
+from tfci.run.loans import Loans
+
+if TYPE_CHECKING:
+    from tfci.run.session import Session
+
+
+class Collect(NamedTuple):
+    folder: Path
+    events: Path | None  # Those of a `bazel build`. Any other step wrote to the output folder.
+
+    def describe(self) -> str:
+        if self.events:
+            return "copy the wheel that Bazel's events name"
+        return "take the wheel that the step wrote to the output folder"
+
+    def perform(self, session: "Session") -> None:
+        from tfci.tools.bazel_outputs import outputs
+
+        self.folder.mkdir(parents=True)
+        if self.events:
+            for path in outputs(self.events):
+                if path.suffix == ".whl":
+                    cure = "Have Bazel download it: --remote_download_toplevel."
+                    copy_out(session, path, self.folder / path.name, cure)
+            self.events.unlink(missing_ok=True)
+            cure = "Build a target that has a .whl file among its outputs."
+        else:
+            for path in session.settings.output_dir.glob("*.whl"):
+                path.rename(self.folder / path.name)
+            cure = 'Have it write one to "$TFCI_OUTPUT_DIR".'
+        if not any(self.folder.iterdir()):
+            raise TfciError("the step made no wheel.", cure)
+
+
+class Seal(NamedTuple):
+    """The last change to a wheel, so that what is verified is what is published."""
+
+    built: tuple[Path, ...]
+    target: Path
+    date: str  # Of a nightly.
+    tags: tuple[str, ...] = ()
+
+    def describe(self) -> str:
+        tagged = f" as {', '.join(self.tags)}," if self.tags else ""
+        return f"write each wheel{tagged} with the commit's time, and a fixed order and modes"
+
+    def perform(self, session: "Session") -> None:
+        import zipfile
+        import zlib
+
+        from tfci.release.making.packing import source_date
+        from tfci.release.making.wheel_files import rewrite
+
+        seconds = source_date(session.settings)
+        for wheel in (wheel for folder in self.built for wheel in wheels_in(folder)):
+            self._check_name(wheel.name)
+            for tag in self.tags or [""]:
+                name = f"{wheel.name.rsplit('-', 3)[0]}-{tag}.whl" if tag else wheel.name
+                if (self.target / name).exists():
+                    raise TfciError(f"two steps made {name}.", "Give each wheel its own name.")
+                try:
+                    rewrite(wheel, self.target / name, seconds, tag)
+                except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+                    raise TfciError(f"this is no wheel: {error}.", where=wheel) from None
+
+    def _check_name(self, name: str) -> None:
+        from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+        try:
+            version = parse_wheel_filename(name)[1]
+        except InvalidWheelFilename as error:
+            raise TfciError(f"{error}.", "Name it NAME-VERSION-PYTHON-ABI-PLATFORM.whl.") from None
+        if self.date and version.dev != int(self.date):
+            problem = f"{name} is a nightly, but its version does not end in .dev{self.date}."
+            raise TfciError(problem, "Have the build take its date from $TFCI_NIGHTLY_DATE.")
+
+
+class Offer(NamedTuple):
+    """The tests get a copy, with no other wheel beside it."""
+
+    built: Path
+    sealed: Path
+    folder: Path
+
+    def describe(self) -> str:
+        return f"make the wheel the only one in {self.folder}, until the job ends"
+
+    def perform(self, session: "Session") -> None:
+        names = [wheel.name for wheel in wheels_in(self.built)]
+        if self.folder.is_relative_to(self.sealed):
+            self.folder.mkdir()
+            for name in names:
+                shutil.copyfile(self.sealed / name, self.folder / name)
+        else:
+            loans = Loans.of(session)
+            for other in wheels_in(self.folder):
+                loans.lay(None, other)
+            for name in names:
+                loans.lay(self.sealed / name, self.folder / name)
+
+
+def wheels_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.whl"))

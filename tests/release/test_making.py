@@ -1,0 +1,200 @@
+"""The release jobs, with builds that need neither Bazel nor pip."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import tarfile
+import zipfile
+
+import pytest
+
+from tests.support import red_cases
+from tfci.config.project import find_project
+from tfci.config.resolve import Request, resolve
+from tfci.jobs.catalog import plan_job
+from tfci.run import runner
+from tfci.run.plan import Scope
+from tfci.tools.bazel_outputs import outputs
+
+TAGGED = "demo-1.0-cp312-cp312-win_amd64.whl"
+
+
+def zipped(files, mode=0o644, time=(2020, 1, 1, 0, 0, 0)):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, text in files.items():
+            info = zipfile.ZipInfo(name, time)
+            info.external_attr = mode << 16
+            archive.writestr(info, text)
+    return content.getvalue()
+
+
+def members():
+    files = {
+        "demo/__init__.py": "",
+        "demo-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n"
+        "Description-Content-Type: text/markdown\n\nA demo.\n",
+        "demo-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"
+        "Tag: py3-none-any\n\n",
+    }
+    rows = ""
+    for name, text in files.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode()
+        rows += f"{name},sha256={digest.rstrip('=')},{len(text)}\n"
+    return files | {"demo-1.0.dist-info/RECORD": f"{rows}demo-1.0.dist-info/RECORD,,\n"}
+
+
+@pytest.fixture
+def installer(tfci, write):
+    def run(content, *arguments, then="true"):
+        write("demo-1.0-py3-none-any.whl", content)
+        build = {"run": f'cp demo-*.whl "$TFCI_OUTPUT_DIR"; {then}'}
+        section = {"build": build, "tags": "cp312-cp312-win_amd64"}
+        write("tfci.yaml", json.dumps({"installer_wheel": section}))
+        return tfci("run", "installer_wheel", *arguments)
+
+    return run
+
+
+def shelved(root):
+    return sorted(str(p.relative_to(root / "build_output")) for p in root.glob("*/**/*.whl"))
+
+
+def test_a_wheels_bytes_depend_on_its_content_and_the_source_date(installer, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+    assert installer(zipped(members())).exit_code == 0
+    first = (tmp_path / "build_output" / TAGGED).read_bytes()
+    installer(zipped(dict(reversed(members().items())), 0o600, (2024, 5, 5, 5, 5, 4)))
+    assert (tmp_path / "build_output" / TAGGED).read_bytes() == first
+    assert zipfile.ZipFile(io.BytesIO(first)).infolist()[0].date_time[:3] == (2023, 11, 14)
+    assert shelved(tmp_path) == [TAGGED]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "then", "message"),
+    [
+        (zipped(members() | {"demo/__init__.py": "late"}), [], "true", "RECORD"),
+        (b"text", [], "true", "this is no wheel"),
+        (zipped(members()), [], "exit 9", "code 9"),
+        (zipped(members()), [], 'rm "$TFCI_OUTPUT_DIR"/*.whl', "made no wheel"),
+        (zipped(members()), ["--set=TFCI_NIGHTLY_UPDATE_VERSION_ENABLE=1"], "true", "end in .dev2"),
+    ],
+    ids=["damaged", "no zip", "failed", "absent", "undated"],
+)
+def test_a_bad_build_leaves_no_wheel_to_publish(
+    installer, write, tmp_path, content, options, then, message
+):
+    write("build_output/old-1-py3-none-any.whl", "someone's")
+    staging = ["--set=TFCI_ARTIFACT_STAGING_GCS_ENABLE=1", "--set=TFCI_ARTIFACT_STAGING_GCS_URI=s"]
+    assert installer(content, *options, *staging, then=then).exit_code in (1, 9)
+    assert message in "".join(red_cases(tmp_path))
+    assert not list(tmp_path.glob("build_output/*.whl"))
+    assert "extra_wheels/old-1-py3-none-any.whl" in shelved(tmp_path)
+    assert not (tmp_path / "s").exists()
+
+
+LIBRARY = """
+libtensorflow:
+  build: {run: mkdir -p out/lib; echo so >out/lib/a.so; chmod +x out/lib/a.so; echo h >a.h}
+  archives:
+    name: a.tar.gz
+    files: {.: out/lib, include/a: a.h}
+    test: {run: 'test -x "$ARCHIVE_DIR/lib/a.so"; test ! -e broken'}
+"""
+
+
+def test_an_archive_is_the_same_under_any_umask_and_gone_if_its_test_fails(tfci, write, tmp_path):
+    write("tfci.yaml", LIBRARY)
+    archive, made = tmp_path / "build_output/a.tar.gz", set()
+    for mask in (0o077, 0o002):
+        before = os.umask(mask)
+        try:
+            assert tfci("run", "libtensorflow").exit_code == 0
+        finally:
+            os.umask(before)
+        made.add(archive.read_bytes())
+        (tmp_path / "a.h").unlink()
+    assert len(made) == 1
+    with tarfile.open(archive) as tar:
+        modes = {member.name: member.mode for member in tar if member.isfile()}
+    assert modes == {"include/a/a.h": 0o644, "lib/a.so": 0o755}
+    write("broken")
+    assert (tfci("run", "libtensorflow").exit_code, archive.exists()) == (1, False)
+
+
+def test_windows_zips_have_their_licences_and_need_every_file(tensorflow, write):
+    project = find_project(tensorflow)
+    request = Request(os.environ, "py312,windows_x86_2022,no_docker", ["TFCI_LIB_SUFFIX=-gpu"])
+    settings = resolve(project, request._replace(host="windows"))
+    plan = plan_job(project, settings, "libtensorflow", Scope())
+    plan = plan._replace(preparation=(), steps=tuple(s for s in plan.steps if s.action))
+    paths = [write(path, path) for s in plan.steps for _, path in getattr(s.action, "files", ())]
+    assert runner.run(plan).exit_code == 0
+    names = zipfile.ZipFile(tensorflow / "build_output/libtensorflow-gpu.zip").namelist()
+    assert len(names) == 24
+    assert {"LICENSE", "THIRD_PARTY_TF_C_LICENSES", "lib/tensorflow.dll"} < set(names)
+    paths[1].unlink()
+    assert runner.run(plan).exit_code == 1
+    assert not list(tensorflow.glob("build_output/*.zip"))
+
+
+@pytest.mark.parametrize(
+    ("job", "text", "message"),
+    [
+        ("wheel", "", "has not said what the wheel job builds"),
+        ("wheel", "wheel: {test: {run: x}}", "would make no wheel"),
+        ("wheel", "wheel: {build: {run: x}, test: {run: x}, wheel_dir: build_output}", "yaml:1: "),
+        ("installer_wheel", "installer_wheel: {tags: a/b-c-d}", "yaml:1: a/b-c-d is not"),
+        ("libtensorflow", "libtensorflow: {archives: {source: a.7z}}", "yaml:1: an archive cannot"),
+        ("libtensorflow", "libtensorflow: {archives: {name: a.zip}}", "yaml:1: the archive has no"),
+        ("libtensorflow", "libtensorflow: {archives: {name: a.zip, files: {..: a}}}", "is outside"),
+    ],
+)
+def test_a_job_that_cannot_work_says_why(tfci, write, job, text, message):
+    write("tfci.yaml", text)
+    done = tfci("plan", job)
+    assert (done.exit_code, message in done.stderr) == (2, True)
+
+
+def test_lint_passes_over_jobs_that_are_not_configured(tfci):
+    assert tfci("env", "lint").exit_code == 0
+
+
+def test_a_release_is_never_narrowed_and_its_date_is_checked(tfci, write):
+    write("tfci.yaml", "wheel: {build: {bazel: build //:w}, test: {bazel: test //...}}")
+    assert tfci("plan", "wheel", "--shard", "1/2").stdout.count(" //...") == 1
+    nightly = ["--set=TFCI_NIGHTLY_UPDATE_VERSION_ENABLE=1", "--set=TFCI_NIGHTLY_DATE=2026111"]
+    assert "which is no date" in tfci("plan", "wheel", *nightly).stderr
+
+
+def test_exports_and_each_reach_later_steps(tfci, job):
+    job(
+        {"export": {"A": "ab ab"}},
+        {"export": {"A": "${A/a/x}", "B": "${A//a/x}"}},
+        {"each": "$A", "run": 'echo "<$EACH|$B>"'},
+        {"each": "$B", "command": "printf [%s] $EACH"},
+    )
+    said = tfci("run", "j").stdout
+    assert all(text in said for text in ("<xb|xb xb>", "<ab|xb xb>", "[xb]"))
+
+
+def test_an_output_in_a_remote_cache_is_found_under_the_execution_root(write):
+    events = write(
+        "events",
+        r"""
+        named_set_of_files {
+          files {
+            name: "p/a.whl"
+            uri: "bytestream://127.0.0.1/blobs/1/2"
+            path_prefix: "bazel-out"
+            path_prefix: "bin"
+          }
+        }
+        workspace_info {
+          local_exec_root: "/caf\303\203\302\251 \"x\""
+        }
+        """,
+    )
+    assert list(map(str, outputs(events))) == ['/café "x"/bazel-out/bin/p/a.whl']
