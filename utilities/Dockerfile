@@ -9,13 +9,16 @@ RUN apt-get update \
 ENV LANG=C.UTF-8 XDG_CACHE_HOME=/opt/cache PATH=/opt/utilities/bin:$PATH
 COPY install_toolchain.py /opt/utilities/
 COPY bin/bazel bin/toolchain /opt/utilities/bin/
-COPY toolchains/bazel.* toolchains/gtest.* toolchains/python.* toolchains/tfci.* /opt/utilities/toolchains/
+COPY toolchains/bazel.* toolchains/gcc.* toolchains/gtest.* toolchains/python.* toolchains/tfci.* \
+     /opt/utilities/toolchains/
 
-# Any user may run here, and may add another Python on first use. No user could renew the dates
-# that set-up and Bazel check, so they are put far ahead.
+# Any user may run here, and may add another Python or the release compiler on first use. No user
+# could renew the dates that set-up and Bazel check, so they are put far ahead.
 ARG PYTHONS=3.11
+# Set to gcc for an image that builds releases without fetching their compiler.
+ARG COMPILER=
 RUN export PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1 \
- && toolchain bazel && toolchain gtest \
+ && toolchain bazel && toolchain gtest && { [ -z "$COMPILER" ] || toolchain "$COMPILER"; } \
  && for version in $PYTHONS; do toolchain python "$version" || exit; done \
  && cd /opt/cache/tfci \
  && rm -rf conda \

@@ -22,7 +22,7 @@ class Sharding:
 
 def main(arguments: list[str]) -> int:
     environ = os.environ
-    sys.path.insert(0, os.getcwd())  # The workspace's folder in the runfiles.
+    sys.path.insert(0, os.getcwd())  # The runfiles: the sources, or the installed wheel.
     options = [
         # Without these two, pytest searches the parent folders for another project's settings.
         f"--config-file={os.devnull}",
