@@ -120,6 +120,7 @@ def _lint_defaults(project: Project, defaults: Settings) -> Iterator[Finding]:
     for (first, above), (second, place) in pairwise(places.items()):
         # `sort` puts _ before or after the letters, depending on the locale.
         misplaced = first > second and first.lower() > second.lower()
+        misplaced &= project.prefixes == ("TFCI_",)  # Others, such as JAX, group theirs by topic.
         if misplaced and above.file == place.file and (first, second) not in derived:
             yield Finding(
                 f"{second} is out of alphabetical order.", f"Move it above {first}.", place
