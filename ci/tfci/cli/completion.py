@@ -1,4 +1,4 @@
-"""Shell completion. It reads the project's files and runs none of them, since a Tab must be safe."""
+"""Shell completion. It reads the project's files and runs none of them: a Tab must be safe."""
 
 from collections.abc import Callable, Iterable
 from functools import wraps

@@ -1,0 +1,12 @@
+cc_library(
+    name = "dot",
+    hdrs = ["dot.h"],
+    visibility = ["//visibility:public"],
+)
+
+cc_test(
+    name = "dot_test",
+    size = "small",
+    srcs = ["dot_test.c"],
+    deps = [":dot"],
+)

@@ -1,0 +1,154 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.e2e.conftest import commit_all
+
+CLEAN = "0 error(s), 0 warning(s).\n"
+
+
+def contents(root):
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def commands(tfci, job):
+    return " ".join(json.loads(tfci("plan", job, "--json").stdout)["steps"][-1]["argv"])
+
+
+def test_a_second_run_keeps_everything(tfci, write, tmp_path):
+    write("tests/test_a.py")
+    before = contents(tmp_path)
+    assert "Would write tfci.yaml" in tfci("init", "--dry-run").stdout
+    assert contents(tmp_path) == before
+    assert "Wrote tfci.yaml\nWrote envs/ci_default" in tfci("init").stdout
+    assert tfci("env", "lint").stdout == CLEAN
+
+    write("envs/verbose", "# Edited.")
+    before = contents(tmp_path)
+    done = tfci("init")
+    assert "Kept tfci.yaml\nKept envs/ci_default\nKept envs/verbose" in done.stdout
+    assert ("Wrote" in done.stdout, contents(tmp_path)) == (False, before)
+
+
+def test_a_repository_with_nothing_to_run(tfci, write, tmp_path):
+    write(".venv/lib/site-packages/x/test_x.py")
+    write("examples/demo/WORKSPACE")
+    done = tfci("init")
+    assert (done.exit_code, "no test_*.py" in done.stderr) == (2, True)
+    assert not (tmp_path / "tfci.yaml").exists()
+
+
+def test_several_bazel_roots_need_a_choice(tfci, write, tmp_path):
+    for name in ("a: b é/MODULE.bazel", "a: b é/inner/WORKSPACE", "other/WORKSPACE"):
+        write(name)
+    assert "several Bazel roots: a: b é, other." in tfci("init").stderr
+    assert "is not a Bazel root" in tfci("init", "--workspace", ".").stderr
+    assert "pycpp will only build" in tfci("init", "--workspace", "a: b é").stdout
+    assert commands(tfci, "pycpp").startswith("bazel build ")
+    assert tfci("env", "lint").stdout == CLEAN
+
+
+def test_pytest_leaves_out_bazels_tests_and_borrowed_ones(tfci, write):
+    write("WORKSPACE")
+    write("ops/BUILD", 'py_test(name = "add_test")')
+    write("nn/BUILD", '[pytest_test(name = f) for f in glob(["*_test.py"])]')
+    write("tools/BUILD", 'py_test(name = "a_test")')
+    tests = "ops/add_test nn/deep/relu_test tools/a_test tools/b_test third_party/x/test_x"
+    for name in tests.split():
+        write(f"{name}.py")
+    tfci("init")
+    wanted = "--ignore=nn --ignore=ops --ignore=third_party --ignore=tools/a_test.py --ignore-glob="
+    assert wanted in commands(tfci, "unit")
+    assert commands(tfci, "pycpp").startswith("bazel test ")
+
+
+def test_a_folder_called_envs_is_not_taken_for_layers(tfci, write):
+    write("envs/cartpole.py", "import (")
+    write("test_a.py")
+    assert "Wrote ci/envs/ci_default" in tfci("init").stdout
+    assert tfci("env", "lint").stdout == CLEAN
+
+
+@pytest.fixture
+def jax(write, tmp_path):
+    """Its defaults are grouped by topic, and a layer has variables of its own."""
+    write(
+        "ci/envs/default.env",
+        """
+        export JAXCI_ROOT=$(pwd)
+        export JAXCI_VERSION=${JAXCI_VERSION:-$(echo 3.12.1 | awk -F. '{print $1"."$2}')}
+        export JAXCI_COMMIT=${JAXCI_COMMIT:-}
+        export JAXCI_PYTHON=${JAXCI_PYTHON:-python${JAXCI_VERSION}}
+        export JAXCI_EXTRAS=${JAXCI_EXTRAS:-""}
+        """,
+    )
+    write("ci/envs/README.md", "JAXCI_NOT_ONE=1")
+    write("ci/run.sh", "echo $JAXCI_ROOT $JAXCI_COMMIT $JAXCI_PYTHON $JAXCI_EXTRAS $JAXCI_IMAGE")
+    write("tests/lax_test.py")
+    commit_all(tmp_path)
+
+
+def test_jaxs_convention_needs_three_keys(jax, tfci, write, monkeypatch):
+    write("tfci.yaml", "envs: {dir: ci/envs, defaults: default.env, prefix: JAXCI_}")
+    assert tfci("env", "lint").stdout == CLEAN
+    assert "JAXCI_PYTHON=python3.12  # ci/envs/default.env:4" in tfci("env", "show").stdout
+    monkeypatch.setenv("JAXCI_VERSION", "3.13")
+    done = tfci("env", "show")
+    assert ("JAXCI_PYTHON=python3.13" in done.stdout, done.stderr) == (True, "")
+
+
+def test_init_adopts_jaxs_files_as_they_are(jax, tfci, write, tmp_path):
+    write("ci/envs/docker.env", "if true; then\n  export JAXCI_IMAGE=builder\nfi")
+    assert "Found JAXCI_ variables in ci/envs." in tfci("init").stdout
+    assert tfci("env", "lint", "--env=docker.env").stdout == CLEAN
+    assert len(list((tmp_path / "ci/envs").iterdir())) == 3
+
+
+@pytest.fixture
+def official(write, tmp_path):
+    write("ci/official/envs/ci_default")
+    script = write("ci/official/pycpp.sh", "#!/bin/bash\necho old\n")
+    commit_all(tmp_path)
+    return script
+
+
+def test_tensorflow_needs_nothing_and_is_offered_wrappers(official, tfci, tmp_path):
+    before = contents(tmp_path)
+    done = tfci("init")
+    assert "nothing to write" in done.stdout
+    assert "tfci init --wrappers --replace" in done.stdout
+    assert contents(tmp_path) == before
+
+    assert "Kept ci/official/pycpp.sh" in tfci("init", "--wrappers").stdout
+    assert "echo old" in official.read_text()
+    assert "Replaced ci/official/pycpp.sh" in tfci("init", "--wrappers", "--replace").stdout
+    assert "Replaced" not in tfci("init", "--wrappers", "--replace").stdout
+    assert "--wrappers" not in tfci("init").stdout
+    subprocess.run(["git", "restore", "ci/official/*.sh"], cwd=tmp_path, check=True)
+    assert "echo old" in official.read_text()
+
+
+def test_a_script_that_git_cannot_restore_stops_them_all(official, tfci, write, tmp_path):
+    subprocess.run(
+        ["git", "update-index", "--assume-unchanged", official], cwd=tmp_path, check=True
+    )
+    official.write_text("an edit that git overlooks")
+    write("ci/official/wheel.sh", "never committed")
+    before = contents(tmp_path)
+    done = tfci("init", "--wrappers", "--replace")
+    assert "could not restore ci/official/pycpp.sh, ci/official/wheel.sh" in done.stderr
+    assert (done.exit_code, contents(tmp_path)) == (2, before)
+
+
+def test_a_wrapper_passes_on_its_arguments_and_exit_code(official, tfci, stand_in, tmp_path):
+    tfci("init", "--wrappers")
+    stand_in("tfci", 'printf "%s|" "$@"; exit 3')
+    done = subprocess.run(
+        ["./wheel.sh", "a b"], cwd=official.parent, capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stdout) == (3, f"-C|{tmp_path}|run|wheel|a b|")
+
+
+def test_wrappers_are_for_tensorflow_alone(tfci):
+    assert "not a checkout with TensorFlow's layers" in tfci("init", "--wrappers").stderr
