@@ -1,14 +1,13 @@
 """Questions for git. None of them writes to the repository or fetches."""
 
-import hashlib
 import os
 import re
-import stat
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tfci.errors import InfrastructureError
+from tfci.tools.tree_hash import hash_changes
 
 USUAL_BASES = ("main", "master")
 
@@ -52,7 +51,7 @@ def state(root: Path, ignoring: Sequence[Path] = ()) -> tuple[str, str, str]:
     if commit == "(initial)":
         return "", "", ""
     branch = os.fsencode(headers["branch.head"]).decode(errors="replace")
-    changes = _hash_changes(root, names, ignoring) if names else ""
+    changes = hash_changes(root, top_level(root), names, ignoring, state) if names else ""
     return commit, "" if branch == "(detached)" else branch, changes
 
 
@@ -149,6 +148,13 @@ def cut_off(root: Path, *revisions: str) -> list[str]:
     return [commit for commit, header in zip(roots, headers, strict=True) if "\nparent " in header]
 
 
+def top_level(root: Path) -> Path:
+    """The top of the working tree that holds `root`."""
+    if os.path.lexists(root / ".git"):
+        return root.resolve()
+    return Path(_git(root, "rev-parse", "--show-toplevel").removesuffix("\n"))
+
+
 def common_dir(root: Path) -> Path:
     """The repository's own folder, which for a worktree or a submodule lies outside `root`."""
     return (root / _git(root, "rev-parse", "--git-common-dir").removesuffix("\n")).resolve()
@@ -167,46 +173,6 @@ def file_at_base(root: Path, path: str, base_branch: str) -> bytes | None:
     if not entry:
         return entry
     return _run(root, "cat-file", "blob", entry.split()[2].decode())
-
-
-def _hash_changes(root: Path, names: Iterable[str], ignoring: Sequence[Path]) -> str:
-    """Hashes the files as they lie in the tree, so that staging a change does not alter it."""
-    top = here = os.path.realpath(root)
-    if not os.path.lexists(f"{here}/.git"):
-        top = _git(root, "rev-parse", "--show-toplevel").removesuffix("\n")
-    real = [os.path.realpath(root / path) for path in ignoring]
-    # A database's journal comes and goes beside it. A folder that holds the code hides nothing.
-    left_out = tuple(
-        f"{path}{end}/"
-        for path in real
-        for end in ("", "-journal")
-        if not Path(here).is_relative_to(path)
-    )
-    entries = [
-        f"{name}\0{_content(Path(top, name), real)}\0"
-        for name in sorted(names)
-        if not f"{top}/{name}/".startswith(left_out)
-    ]
-    return hashlib.sha256(os.fsencode("".join(entries))).hexdigest()[:32] if entries else ""
-
-
-def _content(path: Path, ignoring: Iterable[str]) -> str:
-    try:
-        mode = path.lstat().st_mode
-        if stat.S_ISLNK(mode):
-            return f"link {os.readlink(path)}"
-        if not stat.S_ISREG(mode):
-            if not os.path.lexists(path / ".git"):
-                return f"type {stat.S_IFMT(mode)}"
-            commit, _, changes = state(path, [Path(name) for name in ignoring])
-            return f"repository {commit} {changes}"
-        digest = hashlib.sha256()
-        with path.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                digest.update(chunk)
-    except OSError:
-        return "no file"
-    return f"file {mode & stat.S_IXUSR} {digest.hexdigest()}"
 
 
 def _git(root: Path, *arguments: str) -> str:
