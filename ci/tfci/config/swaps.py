@@ -1,6 +1,8 @@
 """Makes a list of layers fit for a run that has no credentials and must publish nothing."""
 
-from collections.abc import Sequence
+import re
+import shlex
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +10,7 @@ from typing import NamedTuple
 from tfci.config.mentions import mentions, read_script
 from tfci.config.places import Place, place_of
 from tfci.config.project import Project
+from tfci.config.resolve import layer_names
 from tfci.config.settings import Assignment, Settings
 from tfci.config.variables import DECLARED
 
@@ -24,6 +27,14 @@ _OFF = {
 class Swapped(NamedTuple):
     layers: tuple[str, ...]
     notes: tuple[str, ...]  # A sentence for each layer that went.
+
+
+def chosen_layers(
+    project: Project, given: str | None, environment: Mapping[str, str]
+) -> tuple[str, ...]:
+    """The list that would be loaded, if `--env` were `given`."""
+    text = environment.get("TFCI") or None if given is None else given
+    return layer_names(project.config.envs.layers if text is None else [text])
 
 
 def swap(project: Project, layers: Sequence[str], only: Sequence[str] = ("*",)) -> Swapped:
@@ -62,13 +73,30 @@ def held_off(project: Project) -> list[str]:
     return [f"{name}={value}" for name, value in (held | project.config.repro.hold).items()]
 
 
+def without_publishing(project: Project, settings: Settings) -> Settings:
+    """`held_off`, for settings that are resolved already."""
+    held = dict(override.split("=", 1) for override in held_off(project))
+    return assign(settings, held, "to publish nothing")
+
+
 def without_cache_pushes(settings: Settings) -> Settings:
     """Bazel still reads a remote cache, and still writes a disk cache."""
+    return with_bazel_flags(settings, [NO_CACHE_PUSH], "to push to no cache")
+
+
+def with_bazel_flags(settings: Settings, flags: Sequence[str], why: str) -> Settings:
     name = "TFCI_BAZEL_COMMON_ARGS"
-    value = f"{settings.values[name]} {NO_CACHE_PUSH}".lstrip()
-    assignment = Assignment(name, value, Place("tfci, to push to no cache"), appends=True)
+    # A script that expands the list would take needless quotes for text.
+    words = (shlex.quote(flag) if re.search(r"""[\s'"]""", flag) else flag for flag in flags)
+    value = " ".join([settings.values[name], *words]).strip()
+    return assign(settings, {name: value}, why)
+
+
+def assign(settings: Settings, values: Mapping[str, str], why: str) -> Settings:
+    """Has the last word on some variables. `why` is shown as their origin."""
+    made = [Assignment(name, value, Place(f"tfci, {why}")) for name, value in values.items()]
     return settings._replace(
-        values={**settings.values, name: value}, assignments=(*settings.assignments, assignment)
+        values={**settings.values, **values}, assignments=(*settings.assignments, *made)
     )
 
 

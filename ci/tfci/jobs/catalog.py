@@ -1,5 +1,10 @@
 """The jobs of a project: the built-in ones, and its own."""
 
+from collections.abc import Mapping
+
+import click
+
+from tfci.config import swaps
 from tfci.config.places import place_of
 from tfci.config.project import Project
 from tfci.config.settings import Settings
@@ -18,7 +23,22 @@ def descriptions(project: Project) -> dict[str, str]:
     return built_in | {name: job.description for name, job in project.config.jobs.items()}
 
 
+def layers_for(
+    project: Project, name: str, given: str | None, environment: Mapping[str, str]
+) -> str | None:
+    """What to load for a job, in place of what `--env` gave. Only `any` has a say in that."""
+    if name != any_job.NAME:
+        return given
+    chosen = swaps.chosen_layers(project, given, environment)
+    layers, notes = any_job.layers(project, chosen, environment)
+    for note in notes:
+        click.echo(note, err=True)
+    return given if layers == chosen else ",".join(layers)
+
+
 def plan_job(project: Project, settings: Settings, name: str, scope: Scope) -> Plan:
+    if name == any_job.NAME:
+        settings = swaps.without_publishing(project, settings)
     planner = Planner(project, settings, scope)
     if scope.base is not None:
         _ = planner.changes  # A base that does not exist is an error, even if no step asks.
@@ -35,6 +55,8 @@ def plan_job(project: Project, settings: Settings, name: str, scope: Scope) -> P
     else:
         cure = f"{did_you_mean(name, descriptions(project))}`tfci list` shows the jobs."
         raise UsageError(f"there is no job {name}.", cure)
-    container = container_spec(settings) if planner.where == "container" else None
-    needed = tuple(preparation(settings, container)) if steps else ()
+    # A script that `any` is given runs on the host, and starts a container if it wants one.
+    scripted = name == any_job.NAME and [step.name for step in steps] == ["script"]
+    container = container_spec(settings) if planner.where == "container" and not scripted else None
+    needed = tuple(preparation(settings, container)) if steps and not scripted else ()
     return Plan(name, project, settings, container, needed, steps, scope, tuple(planner.notes))

@@ -67,7 +67,7 @@ class Repro(Section, frozen=True):
         Meta(description="A glob of layers, and those that take their place; there may be none."),
     ] = {}
     swap_in_any: Annotated[
-        list[str], Meta(description="Globs of the layers that the `any` job swaps too.")
+        list[str], Meta(description="Globs of the layers that `any` and `bisect` swap too.")
     ] = []
     hold: Annotated[
         dict[Name, str],
