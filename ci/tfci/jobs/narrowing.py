@@ -1,5 +1,6 @@
 """Applies `--base` and `--shard` to a Bazel step."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,17 +61,18 @@ def narrow(planner: "Planner", step: Step) -> Step | None:
         tests = shards.split(shards.estimates(selection.tests, durations), count)[index - 1]
         builds = builds[index - 1 :: count]
         note(f"shard {index}/{count} has {len(tests)} of {len(selection.tests)} test(s)")
-    return _with_targets(step, selector, tests + builds) if tests or builds else None
+    return with_targets(step, selector.command.flags, tests + builds) if tests or builds else None
 
 
-def _with_targets(step: Step, selector: Selector, labels: list[str]) -> Step:
+def with_targets(step: Step, flags: Sequence[str], labels: Sequence[str]) -> Step:
+    """`flags` are the step's, with any config that carries targets spelled out."""
     startup, (verb, *_) = step.bazel_parts()
     # A wildcard passes over a target that cannot be built here; a name would be an error.
     argv = [
         "bazel",
         *startup,
         verb,
-        *selector.command.flags,
+        *flags,
         "--skip_incompatible_explicit_targets",
     ]
     if len(labels) <= _MOST_IN_ARGV:

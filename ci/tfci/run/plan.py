@@ -23,6 +23,7 @@ class Scope(NamedTuple):
     shard: tuple[int, int] | None = None  # From 1, and how many there are.
     fix: bool = False
     linting: bool = False  # The plan is only judged, so it need not ask git or Bazel anything.
+    partial: bool = False  # Steps or targets were taken out of the plan afterwards.
 
 
 class Action(Protocol):

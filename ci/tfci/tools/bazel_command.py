@@ -60,6 +60,12 @@ def split(arguments: Sequence[str]) -> tuple[list[list[str]], list[str]]:
     return flags, patterns
 
 
+def with_last_word(argv: Sequence[str], flags: Sequence[str]) -> tuple[str, ...]:
+    """The command with `flags` after all its others, where they win over any config's."""
+    end = argv.index("--") if "--" in argv else len(argv)
+    return (*(word for word in argv[:end] if word not in flags), *flags, *argv[end:])
+
+
 def last_value(flags: Sequence[str], name: str) -> str:
     given = [flag.partition("=")[2] for flag in flags if flag.startswith(f"--{name}=")]
     return given[-1] if given else ""

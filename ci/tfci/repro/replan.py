@@ -1,0 +1,117 @@
+"""Rebuilds from the checkout the plan of a recorded run, and cuts it down to what failed."""
+
+from collections.abc import Iterator, Mapping
+
+from tfci.checks.plan import RunChecks
+from tfci.config import swaps
+from tfci.config.project import Project
+from tfci.config.settings import Settings
+from tfci.errors import UsageError, did_you_mean
+from tfci.jobs import any as any_job
+from tfci.jobs.catalog import descriptions
+from tfci.repro import local
+from tfci.repro.record import Record
+from tfci.results.history import history_file
+from tfci.run.plan import Plan, Step
+from tfci.tools import git
+
+Failures = Mapping[str, list[str]]
+
+
+def layers(project: Project, record: Record, given: str | None) -> swaps.Swapped:
+    """Also checks that the checkout has the job."""
+    job, jobs = record.result.job, descriptions(project)
+    cure = f"Check out the commit that ran, {record.result.checkout.commit[:12] or 'if known'}"
+    if job not in jobs:
+        hint = f"{did_you_mean(job, jobs)}{cure}."
+        raise UsageError(f"this checkout has no job {job}.", hint, record.file)
+    if given is not None:
+        return swaps.swap(project, swaps.chosen_layers(project, given, {}))
+    swapped = swaps.swap(project, record.result.layers)
+    known = project.layers()
+    if absent := next((name for name in swapped.layers if name not in known), None):
+        problem = f"this checkout has no layer {absent}."
+        raise UsageError(problem, f"{cure}, or choose layers with --env.", record.file)
+    return swapped
+
+
+def code_notes(settings: Settings, record: Record) -> Iterator[str]:
+    then = record.result.checkout
+    commit, _, changes = git.state(settings.root, [settings.output_dir, history_file(settings)])
+    if not then.commit:
+        yield "The result does not say which commit ran."
+    elif then.commit != commit:
+        yield (
+            f"The commit differs: {then.commit[:12]} ran, and this is {commit[:12] or 'none'}. "
+            f"`git checkout {then.commit}` gets the same code."
+        )
+    elif then.changes != changes:
+        whose = "that run" if then.changes else "this checkout"
+        yield f"The commit is the same, but the code differs: {whose} has uncommitted changes."
+
+
+def with_image(settings: Settings, record: Record) -> tuple[Settings, list[str]]:
+    """The recorded digest counts only for the repository that the layers name."""
+    image, named = record.result.image, settings.values["TFCI_DOCKER_IMAGE"]
+    if image is None:
+        return settings, []
+    if not (named and settings.on("TFCI_DOCKER_ENABLE")):
+        return settings, ["That run was in a container, and this one is on the host."]
+    from tfci.tools.docker.registry import split
+
+    if split(image.reference)[:2] != split(named)[:2]:
+        return settings, [f"The image differs: {image.reference} ran, and {named} is used here."]
+    if not image.digest:
+        return settings, [f"The image that ran has no digest, so {named} may differ from it."]
+    pinned = {
+        "TFCI_DOCKER_IMAGE": f"{named.removesuffix(split(named)[2])}@{image.digest}",
+        "TFCI_DOCKER_REBUILD_ENABLE": "0",
+    }
+    return swaps.assign(settings, pinned, "for the image that ran"), []
+
+
+def with_any_targets(settings: Settings, record: Record, failures: Failures) -> Settings:
+    """What `any` ran is not in the checkout, but the targets that failed are enough."""
+    given = settings.inherited
+    if record.result.job != any_job.NAME or given.get(any_job.SCRIPT) or given.get(any_job.TARGETS):
+        return settings
+    for verb in ("test", "build", "coverage"):
+        if failures.get(f"bazel {verb}"):  # They take the place of this pattern.
+            return settings._replace(
+                inherited={**given, any_job.TARGETS: "//...", any_job.MODE: verb}
+            )
+    cure = f"Set {any_job.TARGETS} or {any_job.SCRIPT} as that run did."
+    raise UsageError("no target is to blame, and no command is taken from here.", cure, record.file)
+
+
+def cut_down(plan: Plan, record: Record, failures: Failures) -> Plan:
+    """Keeps what failed, and the steps before it that test nothing, since it may need them."""
+    result = record.result
+    settled = {step.name for step in result.steps if step.verdict == "passed"} - failures.keys()
+    places = [at for at, step in enumerate(plan.steps) if step.name in failures]
+    notes, end = [], len(plan.steps)
+    if result.verdict in ("infrastructure", "interrupted"):
+        why = (
+            "was interrupted" if result.verdict == "interrupted" else "met a fault of its machines"
+        )
+        notes.append(f"That run {why}, so all that had not passed runs again.")
+    elif places:
+        end, settled = places[-1] + 1, {step.name for step in plan.steps} - failures.keys()
+    else:
+        notes.append("No step that failed is among this plan's, so all that had not passed runs.")
+    steps = tuple(
+        _only_failures(step, record, failures[step.name]) if step.name in failures else step
+        for step in plan.steps[:end]
+        if not (step.name in settled and local.tests(step))
+    )
+    return plan._replace(steps=steps, notes=(*plan.notes, *notes))
+
+
+def _only_failures(step: Step, record: Record, labels: list[str]) -> Step:
+    if labels and local.takes_targets(step):
+        return local.focused(step, labels)
+    if isinstance(checks := step.action, RunChecks):
+        red = record.red_cases() or set()
+        if failed := tuple(check for check in checks.checks if (checks.job, check.name) in red):
+            return step._replace(action=checks._replace(checks=failed, unconcerned=()))
+    return step
