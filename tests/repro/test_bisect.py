@@ -1,0 +1,118 @@
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.repro.history import git, make_history, traces
+from tests.support import TFCI, alive, wait_for
+from tfci.repro.search import Search
+from tfci.repro.trial import Outcome
+
+CHECK = "[ ! -e fault ]"
+
+
+def config(script=CHECK):
+    return {"tfci.yaml": json.dumps({"jobs": {"j": {"steps": [{"run": script}]}}})}
+
+
+@pytest.fixture
+def history(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    return lambda size, changes: make_history(tmp_path, [changes.get(n, {}) for n in range(size)])
+
+
+def culprit(done):
+    assert done.exit_code == 0, done.stdout + done.stderr
+    return done.stdout.partition("The first bad commit is ")[2].splitlines()[1].strip()
+
+
+def test_64_commits_take_8_trials_and_leave_nothing(history, tfci, write, tmp_path):
+    history(64, {0: config(f"[ ! -e litter ]; touch litter; {CHECK}"), 41: {"fault": ""}})
+    write("number", "work in progress")
+    write(".git/hooks/post-checkout", f"#!/bin/sh\ntouch '{tmp_path}/hooked'")
+    before = traces(tmp_path, os.environ)
+    done = tfci("bisect", "j", "--good", "c0")
+    assert culprit(done) == "commit 41"
+    assert git(tmp_path, "rev-parse", "c41") in done.stdout
+    assert done.stderr.count("==> Trying") == 8
+    assert traces(tmp_path, os.environ) == before
+    assert (tmp_path / "number").read_text() == "work in progress"
+
+
+def test_the_good_commit_comes_from_the_history(history, tfci, tmp_path):
+    history(4, {0: config(), 3: {"fault": ""}})
+    assert "no pass of j" in tfci("bisect", "j").stderr
+    git(tmp_path, "checkout", "-q", "c2")
+    assert tfci("run", "j").exit_code == 0
+    done = tfci("bisect", "j", "--bad", "main")
+    assert (culprit(done), done.stderr.count("==> Trying")) == ("commit 3", 2)
+
+
+def test_commits_that_cannot_be_judged_are_skipped(history, tfci):
+    unjudged = {1: {"tfci.yaml": "jobs: ["}, 2: config("exit 75"), 3: config("./absent")}
+    history(5, {0: config(), **unjudged, 4: {"fault": "", **config()}})
+    done = tfci("bisect", "j", "--good", "c0")
+    assert (done.exit_code, done.stdout.count("skipped ")) == (75, 3)
+    suspects = done.stdout.partition("any of these:\n")[2].splitlines()
+    assert sorted(line[-1] for line in suspects) == list("1234")
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "message"),
+    [
+        ("c0", "c1", "should be bad, but it passes"),
+        ("c2", "c3", "should be good, but it fails too"),
+        ("c3", "c0", "does not come before"),
+        ("c9", "c3", "git knows no commit c9"),
+    ],
+)
+def test_both_ends_are_confirmed(history, tfci, tmp_path, good, bad, message):
+    history(4, {0: config(), 2: {"fault": ""}})
+    before = traces(tmp_path, os.environ)
+    done = tfci("bisect", "j", "--good", good, "--bad", bad)
+    assert (done.exit_code, message in done.stderr) == (2, True)
+    assert traces(tmp_path, os.environ) == before
+
+
+def test_an_untracked_flaky_script_is_repeated(history, tfci, write, tmp_path, monkeypatch):
+    history(2, {0: {"envs/up": "TFCI_ARTIFACT_FINAL_PYPI_ENABLE=1"}, 1: {"fault": ""}})
+    script = f"""#!/bin/bash
+cd "$(dirname "$0")"; echo "$TFCI_ARTIFACT_FINAL_PYPI_ENABLE" >>"$1/seen"
+{CHECK} || (( $(wc -l <"$1/seen") % 2 ))"""
+    variables = {"GOOD": "c0", "BAD": "c1", "SCRIPT": f"'{write('my test', script)}' '{tmp_path}'"}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"TF_BISECT_{name}", value)
+    assert culprit(tfci("bisect", "--runs", 2, "--env", "up")) == "commit 1"
+    assert (tmp_path / "seen").read_text().split() == ["0"] * 4
+
+
+@pytest.mark.parametrize(("first_parent", "blamed"), [(False, "side"), (True, "merge")])
+def test_a_fault_that_came_with_a_merge(history, tmp_path, first_parent, blamed):
+    history(6, {})
+    commits = {"side": git(tmp_path, "commit-tree", "c1^{tree}", "-p", "c1", "-m", "side")}
+    parents = ["-p", "c5", "-p", commits["side"]]
+    commits["merge"] = git(tmp_path, "commit-tree", "c5^{tree}", *parents, "-m", "merge")
+    search = Search(tmp_path, lambda c: Outcome("bad" if c in commits.values() else "good"))
+    good = search.confirm(commits["merge"], [git(tmp_path, "rev-parse", "c3")])
+    assert search.narrow(commits["merge"], good, first_parent=first_parent) == [commits[blamed]]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
+def test_an_interrupt_leaves_nothing_and_the_next_run_clears_a_kill(
+    history, tfci, tmp_path, tmp_path_factory, number
+):
+    pid = tmp_path_factory.mktemp("step") / "pid"
+    history(3, {0: config(), 1: config("false"), 2: config(f"echo $$ >'{pid}'; exec sleep 60")})
+    before = traces(tmp_path, os.environ)
+    with subprocess.Popen([*TFCI, "bisect", "j", "--good", "c0"], cwd=tmp_path) as process:
+        wait_for(lambda: pid.exists() and pid.read_text())
+        process.send_signal(number)
+    if number == signal.SIGKILL:
+        assert traces(tmp_path, os.environ) != before
+        assert culprit(tfci("bisect", "j", "--good", "c0", "--bad", "c1")) == "commit 1"
+    else:
+        assert process.returncode == 130
+    assert traces(tmp_path, os.environ) == before
+    assert not alive(pid.read_text())
