@@ -107,7 +107,9 @@ def completion(context: click.Context, /, shell: str, typed: tuple[str, str] | N
     kind = {"zsh": shells.ZshComplete, "fish": shells.FishComplete}.get(shell, shells.BashComplete)
     completer = kind(context.find_root().command, {}, "tfci", "_TFCI_COMPLETE")
     if not typed:
-        click.echo(_BASH if shell == "bash" else completer.source())
+        # click's script for fish would cut a list of layers at its first comma.
+        script = _BASH if shell == "bash" else completer.source()
+        click.echo(script.replace('string split ","', 'string split -m 1 ","'))
         return
     line, last = typed
     # The mark keeps an empty last word.
