@@ -6,8 +6,58 @@ envs:
   rules:
     - layers: py3*
       conflicts: py3*
-    - layers: no_docker
+    - layers: [no_docker, release]
       after: linux_*
+    - layers: nightly_upload
+      conflicts: versions_upload
+    - layers: no_upload
+      after: ["*_upload", linux_*, "*_cache*", "rbe*"]
+
+wheel:
+  before:
+    - name: release name
+      export: {IDENTITY: ""}
+      unless: &nightly {TFCI_NIGHTLY_UPDATE_VERSION_ENABLE: 1}
+    - name: nightly name
+      export:
+        IDENTITY: >-
+          --repo_env=WHEEL_NAME=tensorlet_nightly
+          --repo_env=WHEEL_VERSION_SUFFIX=.dev$TFCI_NIGHTLY_DATE
+      when: *nightly
+  build:
+    name: bazel build
+    bazel: build $TFCI_BAZEL_COMMON_ARGS $IDENTITY //tools/pip_package:wheel
+  test:
+    name: bazel test
+    bazel: >-
+      test $TFCI_BAZEL_COMMON_ARGS $IDENTITY --repo_env=WHEEL_UNDER_TEST=$WHEEL_DIR
+      --config=linux_cpu_wheel_test
+
+verify:
+  python:
+    run: echo "$(toolchain python "$TFCI_PYTHON_VERSION")/bin/python"
+  numpy: [1, 2]
+  imports:
+    name: add
+    code: >-
+      import tensorlet as tf;
+      assert tf.add(tf.constant([1, 2]), tf.constant([3, 4])).numpy().tolist() == [4, 6]
+  tags: py3-none-manylinux*_x86_64
+
+libtensorflow:
+  build:
+    name: bazel build
+    bazel: build $TFCI_BAZEL_COMMON_ARGS --config=linux_libtensorflow_build
+  archives:
+    name: libtensorlet$TFCI_LIB_SUFFIX.tar.gz
+    source: bazel-bin/tools/lib_package/libtensorlet.tar.gz
+    test:
+      name: a C program
+      run: |
+        cp framework/tools/lib_package/smoke.c "$ARCHIVE_DIR"
+        cd "$ARCHIVE_DIR"
+        ${CC:-cc} smoke.c -Iinclude -Llib -ltensorlet -Wl,-rpath,'$ORIGIN/lib' -o smoke
+        ./smoke
 
 selection:
   everything: [utilities/bin, utilities/toolchains, utilities/Dockerfile]
@@ -83,8 +133,7 @@ checks:
   case collisions: {full_only: true, builtin: case_collisions}
   links: {full_only: true, builtin: links, files: "*.md"}
 
-  # These share pycpp's options, so that Bazel keeps its analysis. //tensorlet, the Python package
-  # with its library, is what the wheel packages.
+  # These share pycpp's options, so that Bazel keeps its analysis.
   analysis:
     full_only: true
     bazel: build $TFCI_BAZEL_COMMON_ARGS --nobuild --keep_going //...
@@ -95,18 +144,19 @@ checks:
     full_only: true
     forbid: >-
       query --repo_env=HERMETIC_PYTHON_VERSION=$TFCI_PYTHON_VERSION --noimplicit_deps
-      'filter("^@", deps(//tensorlet)) except siblings(labels(srcs, //third_party:licenses))'
+      'filter("^@", deps(//tools/pip_package:wheel))
+      except siblings(labels(srcs, //third_party:licenses))'
     cure: Add the licence file of each of these packages to //third_party:licenses.
   test imports:
     full_only: true
     forbid: >-
       cquery $TFCI_BAZEL_COMMON_ARGS
       'let tests = kind(pytest_test, //tensorlet/...) except attr(tags, no_pip, //tensorlet/...) in
-      rdeps($tests, labels(deps, $tests) except deps(//tensorlet), 1)'
+      rdeps($tests, labels(deps, $tests) except deps(//tools/pip_package:wheel), 1)'
     cure: The wheel lacks what this test imports. Add it to //tensorlet, or tag the test no_pip.
   forbidden dependencies:
     full_only: true
     forbid: >-
       cquery $TFCI_BAZEL_COMMON_ARGS
-      'somepath(//tensorlet, @googletest//:all + @python)'
+      --noimplicit_deps 'somepath(//tools/pip_package:wheel, @googletest//:all + @python)'
     cure: The wheel must hold neither googletest nor an interpreter. Cut this path.
