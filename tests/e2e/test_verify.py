@@ -1,0 +1,102 @@
+"""Real installs. NumPy is a small stand-in in a local folder, so that they are quick."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.release.verify.wheels import make_wheel
+from tests.support import missing
+
+
+@pytest.fixture
+def verify(tfci, tmp_path, write):
+    """Gives each case's outcome, and the whole result."""
+    for version in ("1.99", "2.99"):
+        files = {"numpy.py": f"major = {version[0]}"}
+        make_wheel(
+            tmp_path / "links", name="numpy", version=version, files=files, edit=without_demo
+        )
+    write(
+        "envs/ci_default", f"TFCI_PYTHON_VERIFY_PIP_INSTALL_ARGS='--no-index -f {tmp_path}/links'"
+    )
+
+    def run(*wheels, **section):
+        write("tfci.yaml", json.dumps({"verify": {"python": {"path": sys.executable}, **section}}))
+        done = tfci("wheel", "verify", *wheels, "--each", "--json")
+        cases = json.loads(done.stdout)["cases"] if done.stdout else []
+        return {case["name"]: case["outcome"] for case in cases[6:]}, done
+
+    return run
+
+
+def without_demo(members):
+    del members["demo/__init__.py"]
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="NumPy 1 ends with Python 3.12")
+def test_a_wheel_that_works_under_one_numpy(verify, tmp_path):
+    files = {"demo/__init__.py": "import numpy; assert numpy.major == 2, 'too old'"}
+    headers = "Requires-Dist: numpy\nProvides-Extra: fast\nRequires-Dist: fast; extra == 'fast'\n"
+    make_wheel(tmp_path / "links", name="fast", files={"fast.py": ""}, edit=without_demo)
+    then = [
+        {"name": "fast", "extras": "fast"},
+        {"name": "slow", "extras": "slow"},
+        {"name": "no NumPy", "uninstall": "numpy", "imports": True},
+    ]
+    outcomes, done = verify(make_wheel(tmp_path, files=files, headers=headers), then=then)
+    assert outcomes == {
+        "install under NumPy 1": "passed",
+        "import under NumPy 1: demo": "failure",
+        "install under NumPy 2": "passed",
+        "import under NumPy 2: demo": "passed",
+        "install fast": "passed",
+        "install slow": "failure",
+        "uninstall for no NumPy": "passed",
+        "import with no NumPy: demo": "failure",
+    }
+    assert done.exit_code == 1
+    assert "AssertionError: too old" in done.stdout
+    assert "Successfully installed fast-1.0" in done.stderr
+
+
+def test_neither_the_checkout_nor_numpy_hides_what_the_wheel_lacks(
+    verify, tmp_path, write, monkeypatch
+):
+    write("demo/forgotten.py"), write("demo/__init__.py")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    programs = [{"name": name, "code": f"import {name}"} for name in ("demo.forgotten", "numpy")]
+    outcomes, _ = verify(make_wheel(tmp_path), imports=programs)
+    assert outcomes == {
+        "install": "passed",
+        "import: demo.forgotten": "failure",
+        "import: numpy": "failure",
+    }
+
+
+def test_what_cannot_apply_is_skipped(verify, tmp_path):
+    wheel = make_wheel(tmp_path, tag="cp27-none-win32", headers="Requires-Dist: numpy>=2\n")
+    outcomes, done = verify(wheel)
+    assert outcomes == {"install under NumPy 1": "skipped", "install under NumPy 2": "skipped"}
+    assert done.exit_code == 0
+
+
+def test_a_missing_python_is_not_the_wheels_fault(verify, tmp_path):
+    _, done = verify(make_wheel(tmp_path), python={"path": "python0.0"})
+    assert done.exit_code == 75
+    assert "python0.0" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "platform", ["manylinux_2_17_aarch64", "musllinux_1_2_x86_64", "macosx_11_0_arm64", "win_amd64"]
+)
+def test_other_peoples_wheels_pass_until_they_are_retagged(tfci, tmp_path, platform):
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+    wanted = [f"--platform={platform}", "--python-version=3.11", "msgpack==1.1.0"]
+    if subprocess.call([*pip, *wanted], cwd=tmp_path):
+        missing("the package index does not answer")
+    (wheel,) = tmp_path.glob("*.whl")
+    assert tfci("wheel", "verify", wheel).exit_code == 0
+    retagged = wheel.rename(tmp_path / "msgpack-1.1.0-cp311-cp311-manylinux_2_28_x86_64.whl")
+    assert "FAILED  platform tag" in tfci("wheel", "verify", retagged).stdout

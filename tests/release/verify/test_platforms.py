@@ -1,0 +1,118 @@
+"""Tags against binaries. Linux's come from the compiler; the other systems' are headers alone."""
+
+import platform
+import shutil
+import subprocess
+
+import pytest
+
+from tests.release.verify.wheels import mach, make_wheel, pe, red, universal
+from tests.support import missing
+from tfci.release.verify import static_cases
+
+NEW = "manylinux_2_39_x86_64"
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    """Links a library that needs getentropy, of glibc 2.25."""
+    if not shutil.which("cc") or (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        missing("this needs a C compiler for Linux on x86-64")
+    folder = tmp_path_factory.mktemp("elf")
+    (folder / "a.c").write_text("int getentropy(void*, long); int f() { return getentropy(0, 0); }")
+
+    def link(*flags):
+        subprocess.run(["cc", "-shared", "a.o", "-o", "a.so", *flags], cwd=folder, check=True)
+        return (folder / "a.so").read_bytes()
+
+    subprocess.run(["cc", "-fPIC", "-c", "a.c"], cwd=folder, check=True)
+    link.plain = link("-Wl,-soname,libother.so")
+    (folder / "libother.so").write_bytes(link.plain)
+    return link
+
+
+@pytest.fixture
+def faults(tmp_path):
+    def check(platform, files, python="py3-none", libraries=()):
+        wheel = make_wheel(tmp_path, tag=f"{python}-{platform}", files=files)
+        return "".join(red(static_cases(wheel, libraries)).values())
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("tag", "says"),
+    [
+        ("manylinux_2_25_x86_64", ""),
+        ("linux_x86_64", ""),
+        ("manylinux_2_24_x86_64", "needs GLIBC_2.25"),
+        (f"manylinux2014_x86_64.{NEW}", "needs GLIBC_2.25"),
+        ("manylinux_2_28_aarch64", "is for Linux on x86_64"),
+        ("musllinux_1_2_x86_64", "another C library"),
+        ("any", "any platform"),
+        ("win_amd64", "is for Linux"),
+        ("macosx_11_0_x86_64", "is for Linux"),
+    ],
+)
+def test_a_linux_library(library, faults, tag, says):
+    found = faults(tag, {"demo/data": library.plain})
+    assert says in found
+    assert bool(found) == bool(says)
+
+
+def test_a_large_library_is_read_too(library, faults):
+    assert "GLIBC_2.25" in faults("manylinux1_x86_64", {"a.so": library.plain + bytes(2 << 20)})
+
+
+def test_a_cut_library(library, faults):
+    assert "damaged binary" in faults(NEW, {"demo/a.so": library.plain[:200]})
+
+
+def test_a_library_must_come_from_somewhere(library, faults):
+    needing = ("-L.", "-Wl,--no-as-needed", "-lother")
+    files = {"demo/a.so": library(*needing)}
+    assert "needs libother.so, which the wheel does not carry" in faults(NEW, files)
+    assert not faults(NEW, files | {"demo/libother.so": library.plain})
+    assert not faults(NEW, files, libraries=["libother.*"])
+    assert not faults(NEW, {"demo/a.so": library(*needing, "-Wl,-rpath,$ORIGIN/../nvidia/lib")})
+    assert faults(NEW, {"demo/a.so": library(*needing, "-Wl,-rpath,$ORIGIN/../_solib_k8")})
+
+
+@pytest.mark.parametrize("kind", ["--enable-new-dtags", "--disable-new-dtags"])
+def test_build_paths_in_an_rpath(library, faults, kind):
+    rpath = "$ORIGIN/../demo.libs:/usr/lib:/home/ci/lib:bazel-out/bin"
+    found = faults(NEW, {"demo/a.so": library(f"-Wl,{kind},-rpath,{rpath}")})
+    assert "in /home/ci/lib," in found
+    assert "in bazel-out/bin," in found
+    assert "(and 1 more)" in found
+
+
+def test_an_extension_for_another_python(library, faults):
+    files = {"demo/a.cpython-311-x86_64-linux-gnu.so": library.plain}
+    assert not faults(NEW, files, "cp311-cp311")
+    assert "another Python" in faults(NEW, files, "cp312-cp312")
+
+
+@pytest.mark.parametrize(
+    ("tag", "files", "says"),
+    [
+        ("macosx_11_0_arm64", {"a.so": mach()}, ""),
+        ("macosx_11_0_arm64", {"a.so": mach(oldest=(12, 3))}, "needs macOS 12"),
+        ("macosx_11_0_arm64", {"a.so": mach(rpath=b"/Users/ci/lib")}, "/Users/ci/lib"),
+        ("macosx_11_0_x86_64", {"a.so": mach()}, "on arm64"),
+        ("macosx_10_9_universal2", {"a.so": universal(mach(), mach("x86_64", (10, 9)))}, ""),
+        ("macosx_11_0_universal2", {"a.so": universal(mach())}, "on arm64"),
+        ("win_amd64", {"a.pyd": pe("amd64"), "helper.dll": pe("x86")}, ""),
+        ("win32", {"a.pyd": pe("amd64"), "helper.dll": pe("x86")}, "a.pyd is for Windows on amd64"),
+        (
+            "any",
+            {"launcher.exe": pe("x86"), "MZ.txt": "MZ", "A.class": b"\xca\xfe\xba\xbe\0\0\0\x41"},
+            "",
+        ),
+        ("any", {"a.dll": pe("x86")}, "any platform"),
+    ],
+)
+def test_other_systems(faults, tag, files, says):
+    found = faults(tag, files)
+    assert says in found
+    assert bool(found) == bool(says)
