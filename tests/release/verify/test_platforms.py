@@ -109,6 +109,7 @@ def test_an_extension_for_another_python(library, faults):
             {"launcher.exe": pe("x86"), "MZ.txt": "MZ", "A.class": b"\xca\xfe\xba\xbe\0\0\0\x41"},
             "",
         ),
+        ("any", {"managed.dll": pe("x86", runtime=0x2008)}, ""),
         ("any", {"a.dll": pe("x86")}, "any platform"),
     ],
 )

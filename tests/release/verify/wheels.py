@@ -57,5 +57,6 @@ def universal(*slices):
     return b"".join(part.ljust(256, b"\0") for part in parts)
 
 
-def pe(machine):
-    return struct.pack("<60sI4sH", b"MZ", 64, b"PE", {"amd64": 0x8664, "x86": 0x14C}[machine])
+def pe(machine, runtime=0):
+    number = {"amd64": 0x8664, "x86": 0x14C}[machine]
+    return struct.pack("<60sI4sH226xI", b"MZ", 64, b"PE", number, runtime)

@@ -3,6 +3,7 @@
 import hashlib
 import lzma
 import os
+import re
 import stat
 import tempfile
 import threading
@@ -11,13 +12,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from tfci.release.verify.binaries import Binary, is_binary, read_binaries
 
 _CHUNK = 1 << 20
+_OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:|(?:^|[/\\])\.\.(?:[/\\]|$)")
 _MOST_TEXT = 32 << 20
 _MOST_UNPACKED = 64 << 30
 # RuntimeError is for an encrypted member, or an unknown compression.
@@ -74,8 +76,7 @@ class Archive:
             if count > 1:
                 yield f"{name} is in the archive {count} times"
         for info in self._zip.infolist():
-            path = PureWindowsPath(info.filename)
-            if path.anchor or ".." in path.parts:
+            if _OUTSIDE.search(info.filename):
                 yield f"{info.filename} would be written outside the installation"
             elif stat.S_ISLNK(info.external_attr >> 16):
                 yield f"{info.filename} is a symbolic link, which installs as a text file"

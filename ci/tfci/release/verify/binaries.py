@@ -82,8 +82,11 @@ def _elf(name: str, file: IO[bytes]) -> Iterator[Binary]:
 
 
 def _pe(name: str, file: IO[bytes]) -> Iterator[Binary]:
-    signature, machine = _at(file, _at(file, 0x3C, "<I")[0], "<4sH")
-    if signature == b"PE\0\0" and machine in _PE_MACHINES:
+    (start,) = _at(file, 0x3C, "<I")
+    signature, machine = _at(file, start, "<4sH")
+    # A .NET assembly says x86 and runs anywhere. Its sign is the directory of its runtime.
+    managed = _PE_MACHINES.get(machine) == "x86" and _at(file, start + 232, "<I")[0]
+    if signature == b"PE\0\0" and machine in _PE_MACHINES and not managed:
         yield Binary(name, "Windows", _PE_MACHINES[machine])
 
 

@@ -86,7 +86,7 @@ class _Installer:
             yield from found
             if found[0].outcome == "skipped":
                 break
-        if all(case.outcome == "passed" for case in found):
+        if found[0].outcome == "passed" and not any(case.red for case in found):
             yield from self._sequels()
         if self._session.container:  # Its user may be another.
             self._run(("rm", "-rf", str(self._folder)))
