@@ -7,6 +7,7 @@ import pytest
 from tests.support import FAILING, SKIPPED, invocations_of, red_cases, result_of
 
 EXECROOT = "/ci/out/70f47c689374971b1571e263a3b195aa/execroot/minitf"
+NO_RETRY = "--set=TFCI_BAZEL_COMMAND_RETRIES=0"
 
 # The verdict, tfci's exit code, and the cases: passed, failures, errors, skipped, flaky.
 EXPECTED = {
@@ -35,6 +36,20 @@ EXPECTED = {
     "test_failure": ("failed", 3, (2, 2, 2, 2, 0)),
     "timeout": ("failed", 3, (0, 0, 2, 0, 0)),
 }
+ACTIONS = {
+    "bes_unreachable": (4, 0, 0),
+    "cached": (0, 0, 0),
+    "disk_cached": (0, 0, 13),
+    "pass": (13, 0, 0),
+    "rbe_cached": (0, 0, 13),
+    "rbe_pass": (0, 13, 0),
+}
+FAULTS = {
+    "bes_buildgrid_rejects": "upload",
+    "bes_unreachable": "upload",
+    "rbe_unreachable": "unreachable",
+}
+SLOWEST = "Testing //scenarios:sleep1_test"
 
 
 @pytest.fixture
@@ -66,7 +81,7 @@ def test_every_recording_is_judged(shared):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_recording(tfci, recording, tmp_path, name):
     recording(name)
-    done = tfci("run", "j")
+    done = tfci("run", "j", NO_RETRY)
     result = result_of(tmp_path)
     assert (result["verdict"], done.exit_code, tuple(result["counts"].values())[1:]) == EXPECTED[
         name
@@ -76,6 +91,21 @@ def test_recording(tfci, recording, tmp_path, name):
     tag = {0: "properties", 3: "failure"}.get(done.exit_code, "error")
     assert [child.tag for child in invocation] == [tag]
     assert float(invocation.get("time")) == result["steps"][0]["seconds"] > 0
+    if name in ACTIONS:
+        assert result["actions"] == dict(
+            zip(("local", "remote", "cached"), ACTIONS[name], strict=True)
+        )
+    assert result["steps"][0]["attempts"][0]["fault"] == FAULTS.get(name, "")
+
+
+def test_the_summary_and_the_page_show_the_actions(tfci, recording, tmp_path):
+    recording("rbe_worker_killed")
+    line = "Actions: 0 local, 4 remote, 4 cached (cache hit rate 50%). Critical path: 25.2 s, "
+    assert line in tfci("run", "j").stdout
+    path = result_of(tmp_path)["critical_path"]
+    assert (path["seconds"], path["actions"][-1]["name"]) == (25.23, SLOWEST)
+    page = (tmp_path / "build_output/index.html").read_text()
+    assert all(text in page for text in ("hit rate 50%", "0 local, 4 remote, 4 cached", SLOWEST))
 
 
 def test_exit_0_beside_a_failing_case(tfci, recording, tmp_path):
@@ -154,7 +184,7 @@ def test_every_case_skipped(tfci, recording, tmp_path):
 def test_a_killed_client(tfci, recording, stand_in, tmp_path):
     recording("pass")
     stand_in("bazel", 'cp events "${2#*=}"; kill -KILL $$')
-    assert tfci("run", "j").exit_code == 75
+    assert tfci("run", "j", NO_RETRY).exit_code == 75
     assert "Bazel was killed by SIGKILL" in red_cases(tmp_path)[0]
 
 

@@ -11,13 +11,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
-from postgres import Postgres
+from postgres import Argv, Postgres
 
 HERE = Path(__file__).parent
 USAGE, INFRASTRUCTURE = 2, 75
@@ -96,8 +96,8 @@ class Cluster:
         self._spawn("postgres", postgres.serve, **postgres.options)
         self._wait("postgres", postgres.ready)
 
-        python = [toolchain / "bin/python", "-I"]
-        buildgrid = [*python, toolchain / "bin/bgd"]
+        python: Argv = [toolchain / "bin/python", "-I"]
+        buildgrid: Argv = [*python, toolchain / "bin/bgd"]
         self._run("server", [*buildgrid, "migrate", "apply", postgres.url])
         values = {"address": self.address, "database": postgres.url, "files": self.state / "cache"}
         quoted = {key: json.dumps(str(value), ensure_ascii=False) for key, value in values.items()}
@@ -114,7 +114,7 @@ class Cluster:
         for name in names:
             self._wait(name, (self.state / "work" / name).exists)
 
-    def _spawn(self, name: str, argv: Sequence[str | Path], **options: Any) -> psutil.Popen:
+    def _spawn(self, name: str, argv: Argv, **options: Any) -> psutil.Popen:
         with (self.state / f"{name}.log").open("ab") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             options = {"cwd": self.state, **streams, **options}
@@ -122,7 +122,7 @@ class Cluster:
         (self.state / f"{name}.pid").write_text(f"{process.pid}\n")
         return process
 
-    def _run(self, name: str, argv: Sequence[str | Path], **options: Any) -> None:
+    def _run(self, name: str, argv: Argv, **options: Any) -> None:
         if self._spawn(name, argv, **options).wait():
             raise self._failure(name, "could not be set up")
 

@@ -8,6 +8,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+Argv = list[str | Path]
+
 # What the server needs of its toolchain.
 _PROGRAMS = ("bin/initdb", "bin/postgres")
 _PARTS = (*_PROGRAMS, "lib/*.so*", "share/*")
@@ -16,7 +18,15 @@ _NOT_NEEDED = ("doc", "info", "locale", "man", "terminfo", "zoneinfo")
 
 class Postgres:
     def __init__(self, toolchain: Path, folder: Path) -> None:
-        self._ask = [toolchain / "bin/pg_isready", "-qU", "grid", "-d", "postgres", "-h", folder]
+        self._ask: Argv = [
+            toolchain / "bin/pg_isready",
+            "-qU",
+            "grid",
+            "-d",
+            "postgres",
+            "-h",
+            folder,
+        ]
         self.url = f"postgresql+psycopg2://grid@/postgres?host={folder}"
         self.options: dict[str, Any] = {"cwd": folder, "env": {"LC_ALL": "C", "TZ": "GMT"}}
         if os.geteuid() == 0:
@@ -25,9 +35,16 @@ class Postgres:
             toolchain = _copy(toolchain, folder / "pg")
             os.chown(folder, nobody.pw_uid, nobody.pw_gid)
             self.options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        data = ["-D", folder / "data"]
-        self.initialise = [toolchain / "bin/initdb", *data, "-NU", "grid", "-Atrust", "-EUTF8"]
-        self.serve = [toolchain / "bin/postgres", *data, "-F", "-k", folder, "-h", ""]
+        data: Argv = ["-D", folder / "data"]
+        self.initialise: Argv = [
+            toolchain / "bin/initdb",
+            *data,
+            "-NU",
+            "grid",
+            "-Atrust",
+            "-EUTF8",
+        ]
+        self.serve: Argv = [toolchain / "bin/postgres", *data, "-F", "-k", folder, "-h", ""]
 
     def ready(self) -> bool:
         return subprocess.call(self._ask, env={}) == 0

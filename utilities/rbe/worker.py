@@ -4,6 +4,8 @@ A worker for the local cluster, and for no other: it runs one action at a time, 
 It makes FOLDER, in which the actions run, once the server has accepted it.
 """
 
+# mypy: disable-error-code="import-untyped, import-not-found"
+
 import os
 import signal
 import subprocess

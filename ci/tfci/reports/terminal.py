@@ -38,6 +38,7 @@ def summary(result: RunResult, failures: Sequence[Failure], folder: Path) -> str
         lines += _failure(failure)
     if (unshown := result.counts.red - len(counting) - len(forgiven)) > 0:
         lines.append(f"... and {unshown:,} more in the reports")
+    lines += _attempts(result)
     notes = [f"{step.name}: {note}" for step in result.steps for note in step.notes]
     lines += [f"{click.style('note:', fg='yellow')} {note}" for note in (*result.notes, *notes)]
     word = click.style(result.verdict.upper(), fg=_COLOURS[result.verdict], bold=True)
@@ -47,6 +48,8 @@ def summary(result: RunResult, failures: Sequence[Failure], folder: Path) -> str
     lines.append(f"{word} {result.job} in {result.seconds:.1f} s: {counts}")
     shown = {failure.case.message for failure in counting}
     lines += [f"  {s.name}: {s.reason}" for s in result.steps if s.reason and s.reason not in shown]
+    if result.actions.total:
+        lines.append(actions_line(result))
     if counting:
         lines.append(f"To reproduce the first: {counting[0].reproduce}")
     lines.append(f"Reports: {folder}")
@@ -62,6 +65,24 @@ def counts_line(counts: Counts) -> str:
         "skipped": counts.skipped,
     }
     return ", ".join(f"{n:,} {word}" for word, n in parts.items() if n) or "no test cases"
+
+
+def actions_line(result: RunResult) -> str:
+    actions, path = result.actions, result.critical_path
+    line = f"Actions: {actions.local:,} local, {actions.remote:,} remote, {actions.cached:,} cached"
+    line += f" (cache hit rate {actions.hit_percent}%). Critical path: {path.seconds:.1f} s"
+    if longest := max(path.actions, key=lambda action: action.seconds, default=None):
+        line += f", {longest.seconds:.1f} s of it {longest.name[:200]}"
+    return line
+
+
+def _attempts(result: RunResult) -> Iterator[str]:
+    """Those that a fault ended. The last one's reason is the step's."""
+    for step in result.steps:
+        for number, attempt in enumerate(step.attempts[:-1], 1):
+            which = f"attempt {number} of {len(step.attempts)}"
+            label = click.style("RETRIED", fg="magenta")
+            yield f"{label} {step.name}, {which}: {attempt.reason[:500]}"
 
 
 def _title(case: Case) -> str:

@@ -1,12 +1,13 @@
 """Turns one Bazel invocation into cases. Only files that its build events name are read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from tfci.files import read_tail
 from tfci.results.cases import Case, Outcome
+from tfci.results.faults import blames_code
 from tfci.results.junit.merge import Merger
-from tfci.results.result import TargetResult
+from tfci.results.result import CriticalPath, PathAction, TargetResult
 from tfci.tools.bazel_events import BuildEvents, TestRun
 
 _PASSING = ("PASSED", "FLAKY")
@@ -23,7 +24,7 @@ def add_bazel_cases(merger: Merger, events: BuildEvents, *, succeeded: bool) -> 
                 message=_complaint(stderr := read_tail(action.stderr)) or action.message,
                 detail=f"{action.message}\n\n{stderr}",
             )
-            for action in events.failed_actions
+            for action in filter(blames_code, events.failed_actions)
         ]
     )
     trusted = {run.label for run in events.tests if _add_run(merger, run, succeeded)}
@@ -44,6 +45,11 @@ def target_results(events: BuildEvents) -> Iterator[TargetResult]:
             seconds=round(sum(attempt.seconds for attempt in attempts), 3),
             cached=bool(attempts) and all(attempt.cached for attempt in attempts),
         )
+
+
+def critical_path(events: BuildEvents, mask: Callable[[str], str]) -> CriticalPath:
+    actions = [PathAction(mask(name), seconds) for name, seconds in events.critical_path]
+    return CriticalPath(events.critical_seconds, actions)
 
 
 def _add_run(merger: Merger, run: TestRun, succeeded: bool) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tfci.errors import InfrastructureError, TfciError, UsageError
 from tfci.results.cases import Counts
+from tfci.results.faults import Fault, signal_name
 from tfci.results.invocations import Status
 from tfci.results.result import Verdict
 from tfci.tools import bazel
@@ -35,6 +36,7 @@ class Evidence(NamedTuple):
     must_test: bool = False  # At least one case must have run.
     computed: bool = False  # tfci chose the targets.
     goes_on: bool = False  # A script that has more to do after its tests.
+    fault: Fault | None = None  # What ended Bazel, if the infrastructure did.
 
 
 class Judgement(NamedTuple):
@@ -48,7 +50,7 @@ PASSED = Judgement("passed", 0)
 
 
 def interrupted(number: int) -> Judgement:
-    return Judgement("interrupted", 128 + number, f"interrupted by {_signal_name(number)}")
+    return Judgement("interrupted", 128 + number, f"interrupted by {signal_name(number)}")
 
 
 def infrastructure(reason: str) -> Judgement:
@@ -56,7 +58,7 @@ def infrastructure(reason: str) -> Judgement:
 
 
 def judge(evidence: Evidence) -> Judgement:
-    ending, counts, forgiven, verb, events, must_test, computed, _ = evidence
+    ending, counts, forgiven, verb, events, must_test, computed, _, fault = evidence
     if ending.interrupted_by:
         return interrupted(ending.interrupted_by)
     if ending.timed_out_after:
@@ -64,6 +66,11 @@ def judge(evidence: Evidence) -> Judgement:
     if error := ending.error:
         kind: Verdict = "infrastructure" if isinstance(error, InfrastructureError) else "failed"
         return Judgement(kind, error.exit_code, " ".join(str(error).split()))
+    if fault and fault.beside:
+        own, reason = fault.beside
+        return Judgement("failed", _job_code(Ending(own)), f"{reason}; also, {fault.reason}", True)
+    if fault:
+        return infrastructure(fault.reason)
     code = ending.exit_code or 0
     if computed and events and code == events.exit_code == bazel.NO_TESTS and not counts.red:
         return PASSED
@@ -75,7 +82,7 @@ def judge(evidence: Evidence) -> Judgement:
     if verb and not own_program and (judgement := _judge_bazel(ending, code, events)):
         return judgement
     if code:
-        how = f"killed by {_signal_name(-code)}" if code < 0 else f"exited with code {code}"
+        how = f"killed by {signal_name(-code)}" if code < 0 else f"exited with code {code}"
         return Judgement("failed", _job_code(ending), how, shown_by_cases=code > 0)
     if counts.red > forgiven:
         return Judgement("failed", 1, f"its report has {counts.red - forgiven} red case(s)", True)
@@ -89,6 +96,8 @@ def judge(evidence: Evidence) -> Judgement:
 def invocation_status(judgement: Judgement, evidence: Evidence) -> Status:
     if judgement.verdict == "passed":
         return "passed"
+    if evidence.fault and (failure := evidence.fault.beside):
+        return "tests_failed" if failure.exit_code == bazel.TESTS_FAILED else "build_failed"
     code, events = evidence.ending.exit_code, evidence.events
     built = events is not None and code == events.exit_code and code in (0, bazel.TESTS_FAILED)
     return "tests_failed" if built and judgement.verdict == "failed" else "build_failed"
@@ -109,17 +118,8 @@ def _quarantine_explains_it(evidence: Evidence) -> bool:
 def _judge_bazel(ending: Ending, code: int, events: BuildEvents | None) -> Judgement | None:
     error = bazel.first_error(ending.output)
     said = f": {error}" if error else ""
-    # In a container, or behind a wrapper, a signal arrives as 128 plus its number.
-    if code < 0 or 128 < code < 128 + signal.NSIG:
-        return infrastructure(
-            f"Bazel was killed by {_signal_name(-code if code < 0 else code - 128)}"
-        )
     if code == bazel.INTERRUPTED:
         return interrupted(signal.SIGINT)._replace(reason="Bazel was interrupted")
-    if code in bazel.INFRASTRUCTURE:
-        return infrastructure(
-            f"Bazel exited with code {code}, as {bazel.INFRASTRUCTURE[code]}{said}"
-        )
     if code:
         # A failing test does not explain a broken build beside it.
         shown = code == bazel.TESTS_FAILED or bool(events and events.failed_actions)
@@ -135,7 +135,3 @@ def _job_code(ending: Ending) -> int:
     """A step's own code, unless that means something else when tfci exits with it."""
     reserved = (UsageError.exit_code, InfrastructureError.exit_code)
     return ending.shell_code if ending.shell_code and ending.shell_code not in reserved else 1
-
-
-def _signal_name(number: int) -> str:
-    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

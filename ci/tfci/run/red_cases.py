@@ -1,6 +1,7 @@
 """Gathers a run's red cases as they are written, each with the command that reproduces it."""
 
 import shlex
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -9,11 +10,13 @@ from msgspec.structs import replace
 from tfci.config.variables import BOOKKEEPING
 from tfci.results.cases import Case
 from tfci.results.failures import Failure
+from tfci.results.junit.merge import Merger
 from tfci.results.junit.text import trim
 from tfci.results.quarantine import Quarantine
 from tfci.run.plan import Plan, Step
 from tfci.secrets import Secrets
 from tfci.tools import bazel, bazel_command
+from tfci.tools.bazel_events import TestRun
 from tfci.tools.bazelrc import Rc
 
 _MOST_KEPT = 5_000
@@ -41,6 +44,20 @@ class RedCases:
                     quarantine=self._secrets.mask(excuse),
                 )
             )
+
+    def fails(self, run: TestRun) -> bool:
+        """Whether a test that ran to its end would fail the job. It records nothing."""
+        last = run.attempts[-1]
+        red: list[Case] = []
+        if last.xml and last.xml.is_file():
+            with (
+                tempfile.TemporaryDirectory(prefix="tfci-") as folder,
+                Merger(Path(folder, "report"), on_red=red.append) as merger,
+            ):
+                merger.add_file(last.xml, suite=run.label)
+        if red and last.status != "TIMEOUT" and last.exit_code <= 128:
+            return not all(map(self._quarantine.excuse, red))
+        return last.status not in ("PASSED", "FLAKY")
 
     def failures(self) -> list[Failure]:
         """The first few thousand, those that count before those forgiven."""

@@ -27,7 +27,7 @@ from tfci.results.invocations import write_invocations
 from tfci.results.junit.merge import Merger
 from tfci.results.junit.read import read_cases
 from tfci.results.quarantine import Quarantine
-from tfci.results.result import Checkout, RunResult
+from tfci.results.result import Actions, Checkout, CriticalPath, RunResult
 from tfci.run import output_folder
 from tfci.run.host import kill_orphans
 from tfci.run.log import Log
@@ -94,6 +94,8 @@ def _run_steps(
         settings_key=_settings_key(settings, plan.scope),
         image=session.image,
         gpus=session.gpus,
+        actions=sum((step.actions for step in steps.results), Actions()),
+        critical_path=sum((step.critical_path for step in steps.results), CriticalPath()),
         quarantined=red.forgiven,
         notes=[*session.notes, *map(secrets.mask, (*plan.notes, *notes))],
         started=round(started, 3),

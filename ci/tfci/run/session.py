@@ -19,7 +19,7 @@ from tfci.run.host import HostProcess
 from tfci.run.log import Log
 from tfci.run.plan import Step
 from tfci.run.signals import Interrupted, Signals
-from tfci.run.supervise import Process, supervise
+from tfci.run.supervise import Process, Watcher, supervise
 from tfci.secrets import Secrets
 from tfci.tools.bazel_events import BuildEvents, read_events
 
@@ -56,10 +56,14 @@ class Session:
         self.notes.append(self.secrets.mask(text))
         self.log.say(terminal.warning(text))
 
-    def execute(self, step: Step) -> Ending:
+    def announce(self, step: Step) -> None:
         self.log.say(terminal.step_heading(step.name, step.shown(self.secrets)))
+
+    def execute(self, step: Step) -> Ending:
+        """Once. `retries.Retries` runs a Bazel step as often as its faults call for."""
+        self.announce(step)
         if not step.action:
-            return self._supervise(step)
+            return self.supervise(step, self.log)
         try:
             with self.signals.raising():
                 step.action.perform(self)
@@ -74,7 +78,9 @@ class Session:
     def command(self, argv: Sequence[str], timeout: float) -> Ending:
         """Runs a command of an action's, where the job's steps run."""
         step = Step("", self.settings.root, argv=tuple(argv), timeout=timeout)
-        return self._supervise(step._replace(where="container") if self.container else step)
+        return self.supervise(
+            step._replace(where="container" if self.container else "host"), self.log
+        )
 
     @contextmanager
     def private_files(self, step: Step) -> Iterator[None]:
@@ -89,11 +95,11 @@ class Session:
                 stack.callback(path.unlink, missing_ok=True)
             yield
 
-    def read_events(self, step: Step) -> BuildEvents | None:
+    def read_events(self, step: Step, *, remote: bool = False) -> BuildEvents | None:
         """A step's build events, whose paths can be read on the host until the job ends."""
         if not step.events:
             return None
-        events = read_events(step.events, step.directory)
+        events = read_events(step.events, step.directory, remote=remote)
         if step.where == "container" and self.container and (files := events.files()):
             folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tfci-")))
             with suppress(InfrastructureError):  # The files then count as missing.
@@ -101,14 +107,14 @@ class Session:
             events.move_under(folder)
         return events
 
-    def _supervise(self, step: Step) -> Ending:
+    def supervise(self, step: Step, log: Log, watcher: Watcher | None = None) -> Ending:
         try:
             process = self.start(step)
         except InfrastructureError as error:
             return Ending(None, error=error)
         grace = float(self.settings.values["TFCI_STOP_GRACE"])
         return supervise(
-            process, self.log, self.signals.received, timeout=step.timeout, grace=grace
+            process, log, self.signals.received, timeout=step.timeout, grace=grace, watcher=watcher
         )
 
     def start(self, step: Step) -> Process:

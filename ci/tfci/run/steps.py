@@ -7,17 +7,19 @@ from msgspec.structs import replace
 
 from tfci.files import write_whole
 from tfci.results import verdict
-from tfci.results.bazel_cases import add_bazel_cases, target_results
+from tfci.results.bazel_cases import add_bazel_cases, critical_path, target_results
 from tfci.results.cases import Case
-from tfci.results.invocations import Invocation
+from tfci.results.invocations import Invocation, Status
 from tfci.results.junit.merge import Merger
-from tfci.results.result import StepResult
+from tfci.results.result import Actions, Attempt, StepResult
 from tfci.results.verdict import Evidence, Judgement
 from tfci.run.plan import Plan, Step
 from tfci.run.red_cases import RedCases
+from tfci.run.retries import Retries, Try
 from tfci.run.session import Session
 from tfci.run.step_reports import StepReports
 from tfci.tools import bazel
+from tfci.tools.bazel_events import BuildEvents
 
 
 class Steps:
@@ -65,10 +67,17 @@ class Steps:
         session, merger = self._session, self._merger
         stamps, before, forgiven = self.reports.stamps(step), merger.counts, self._red.forgiven
         started, clock = time.time(), time.monotonic()
-        with session.private_files(step):
-            ending = session.execute(step)
-            seconds = round(time.monotonic() - clock, 3)
-            events = session.read_events(step)
+        tries: list[Try] = []
+        if step.verb:
+            session.announce(step)
+            tries = Retries(session, step, session.log, self._red.fails).run()
+            ending, fault = tries[-1].ending, tries[-1].fault
+        else:
+            with session.private_files(step):
+                ending, fault = session.execute(step), None
+        seconds = tries[0].seconds if len(tries) == 1 else round(time.monotonic() - clock, 3)
+        # The cases are those of the last attempt in which Bazel ran, so each is counted once.
+        events = next((attempt.events for attempt in reversed(tries) if attempt.events), None)
         self._after_each()
         if step.keeps:
             write_whole(step.keeps, ending.output.encode())
@@ -83,11 +92,19 @@ class Steps:
             bool(step.junit) or step.verb in bazel.TEST_VERBS
         ) and not step.allow_all_skipped
         evidence = Evidence(
-            ending, counts, forgiven, step.verb, events, must_test, step.computed, step.goes_on
+            ending,
+            counts,
+            forgiven,
+            step.verb,
+            events,
+            must_test,
+            step.computed,
+            step.goes_on,
+            fault,
         )
         judgement = verdict.judge(evidence)
 
-        command = step.shown(self._secrets)
+        command = (tries[-1].step if tries else step).shown(self._secrets)
         if judgement.verdict != "passed" and not (
             judgement.shown_by_cases and counts.red > forgiven
         ):
@@ -96,19 +113,9 @@ class Steps:
             )
         if step.allow_all_skipped and counts.tests == counts.skipped:
             notes.append("No case ran, which allow_all_skipped permits.")
-        if events:
-            self.invocations.append(
-                Invocation(
-                    id=events.id or str(len(self.invocations) + 1),
-                    verb=step.verb,
-                    command=command,
-                    url=bazel.results_url(ending.output),
-                    status=verdict.invocation_status(judgement, evidence),
-                    started=started,
-                    seconds=seconds,
-                    excerpt="\n".join(ending.output.splitlines()[-40:]),
-                )
-            )
+        if step.events:
+            self._add_invocations(tries, verdict.invocation_status(judgement, evidence))
+        attempts = [self._attempt(attempt) for attempt in tries]
         self.results.append(
             replace(
                 self._unrun(step),
@@ -120,9 +127,42 @@ class Steps:
                 counts=merger.counts - before,
                 notes=notes,
                 targets=list(target_results(events)) if events else [],
+                actions=sum((attempt.actions for attempt in attempts), Actions()),
+                critical_path=critical_path(events or BuildEvents(), self._secrets.mask),
+                attempts=attempts,
             )
         )
         return judgement
+
+    def _add_invocations(self, tries: list[Try], status: Status) -> None:
+        """`status` is the last one's."""
+        for attempt in tries:
+            lines = attempt.ending.output.splitlines()[-40:]
+            lines += [self._secrets.mask(attempt.fault.reason)] if attempt.fault else []
+            self.invocations.append(
+                Invocation(
+                    id=(attempt.events and attempt.events.id) or str(len(self.invocations) + 1),
+                    verb=attempt.step.verb,
+                    command=attempt.step.shown(self._secrets),
+                    url=bazel.results_url(attempt.ending.output),
+                    status=status if attempt is tries[-1] else "build_failed",
+                    started=attempt.started,
+                    seconds=attempt.seconds,
+                    excerpt="\n".join(lines),
+                )
+            )
+
+    def _attempt(self, attempt: Try) -> Attempt:
+        return Attempt(
+            started=round(attempt.started, 3),
+            seconds=attempt.seconds,
+            argv=attempt.step.masked_argv(self._secrets) or [],
+            exit_code=attempt.ending.shell_code,
+            fault=attempt.fault.kind.name if attempt.fault else "",
+            reason=self._secrets.mask(attempt.fault.reason) if attempt.fault else "",
+            fallback=attempt.fallback,
+            actions=Actions(**attempt.events.runners) if attempt.events else Actions(),
+        )
 
     def _add_error(self, step: Step, reason: str, detail: str = "") -> None:
         job = self._plan.job

@@ -38,14 +38,31 @@ class Process(Protocol):
     def close(self) -> None: ...
 
 
+# Sees all the output, and whether the timeout has passed. It ends the process by returning True.
+Watcher = Callable[[bytes, bool], bool]
+
+
 def supervise(
-    process: Process, log: Log, signals: list[int], *, timeout: float | None, grace: float
+    process: Process,
+    log: Log,
+    signals: list[int],
+    *,
+    timeout: float | None,
+    grace: float,
+    watcher: Watcher | None = None,
 ) -> Ending:
+    gives_up = watcher or (lambda output, out_of_time: False)
+
+    def take(seconds: float) -> bytes:
+        if chunk := process.read(seconds):
+            log.feed(chunk)
+            gives_up(chunk, False)
+        return chunk
+
     def stream(seconds: float, until: Callable[[], object]) -> None:
         limit = time.monotonic() + seconds
         while not until() and time.monotonic() < limit:
-            if chunk := process.read(_TICK):
-                log.feed(chunk)
+            take(_TICK)
 
     def ended() -> bool:
         return process.poll() is not None
@@ -56,8 +73,8 @@ def supervise(
     deadline = time.monotonic() + (timeout or math.inf)
     log.hurried = lambda: signals or time.monotonic() > deadline
     try:
-        stream(timeout or math.inf, lambda: ended() or signals)
-        timed_out = not ended() and not signals
+        stream(timeout or math.inf, lambda: ended() or signals or gives_up(b"", False))
+        timed_out = not ended() and not signals and not gives_up(b"", True)
         last_chance = time.monotonic() + grace
         if not ended():
             process.include_daemons()
@@ -69,8 +86,8 @@ def supervise(
             stream(last_chance - time.monotonic(), lambda: impatient() or not process.alive())
             _kill(process)
         limit = time.monotonic() + _LAST_WORDS
-        while time.monotonic() < limit and (chunk := process.read(0)):
-            log.feed(chunk)
+        while time.monotonic() < limit and take(0):
+            pass
         fault = process.fault()
         return Ending(
             exit_code=process.poll(),

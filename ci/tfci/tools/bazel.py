@@ -14,6 +14,8 @@ VERBS = (
     *("shutdown", "sync", "vendor", "version"),
 )
 
+BUILD_FAILED = 1
+BAD_COMMAND = 2
 TESTS_FAILED = 3
 NO_TESTS = 4
 INTERRUPTED = 8

@@ -65,7 +65,7 @@ VARIABLES = (
     ),
     Variable(
         "TFCI_RBE_STALL_TIMEOUT",
-        "7200",
+        "3900",
         NUMBER,
         "every Bazel step",
         "The seconds that a cluster may run actions and finish none. 0 means for ever.",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from tfci.reports.html.causes import count_marks, describe, group_by_cause
 from tfci.results.cases import Case
 from tfci.results.failures import Failure
 from tfci.results.junit.text import trim
-from tfci.results.result import RunResult
+from tfci.results.result import CriticalPath, PathAction, RunResult
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 FAILURE_BYTES = 1_000_000
 # The failures and the cases together. The rest of 5 MB is for the steps and the settings.
 RESULT_BYTES = 4_600_000
+_MOST_ON_PATH = 20
 
 
 def prepare() -> None:
@@ -53,10 +55,18 @@ def write_report(
         quarantined=quarantined,
         case_list=pack_cases(cases, RESULT_BYTES - spent),
         targets=[target for step in result.steps for target in step.targets],
+        path_actions=_longest(result.critical_path),
         settings=settings,
     )
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
+
+
+def _longest(path: CriticalPath) -> list[tuple[PathAction, float]]:
+    """In their order, each with the time at which it starts."""
+    starts = accumulate((action.seconds for action in path.actions), initial=0.0)
+    timed = sorted(zip(path.actions, starts, strict=False), key=lambda pair: -pair[0].seconds)
+    return sorted(timed[:_MOST_ON_PATH], key=lambda pair: pair[1])
 
 
 @cache

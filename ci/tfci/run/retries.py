@@ -1,0 +1,120 @@
+"""Runs a Bazel step, and runs it again after a fault of the infrastructure, but never the code."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tfci.reports import terminal
+from tfci.results import faults
+from tfci.results.faults import Fault
+from tfci.results.verdict import Ending
+from tfci.run.cluster import Cluster
+from tfci.run.log import Log
+from tfci.run.plan import Step
+from tfci.run.session import Session
+from tfci.tools.bazel_console import Console
+from tfci.tools.bazel_events import BuildEvents, TestRun
+
+
+class Try(NamedTuple):
+    step: Step  # As it ran.
+    started: float
+    seconds: float
+    ending: Ending
+    events: BuildEvents | None = None
+    fault: Fault | None = None
+    fallback: bool = False
+
+
+def _did_not_pass(run: TestRun) -> bool:
+    return run.attempts[-1].status not in ("PASSED", "FLAKY")
+
+
+class Retries:
+    def __init__(
+        self,
+        session: Session,
+        step: Step,
+        log: Log,
+        fails: Callable[[TestRun], bool] = _did_not_pass,
+    ) -> None:
+        """`fails` says whether a test that ran to its end fails the job."""
+        self._session = session
+        self._step = step
+        self._log = log
+        self._fails = fails
+        self._cluster = Cluster(session, step)
+        self._tries: list[Try] = []
+
+    def run(self) -> list[Try]:
+        """Every attempt. The last decides."""
+        settings, cluster = self._session.settings, self._cluster
+        retries = int(settings.values["TFCI_BAZEL_COMMAND_RETRIES"] or 0)
+        waits = [float(wait) for wait in settings.values["TFCI_BAZEL_RETRY_BACKOFF"].split()] or [0]
+        step, remote, fallback = cluster.step, True, False
+        while True:
+            started, clock = time.time(), time.monotonic()
+            fault = cluster.probe() if remote else None
+            if fault and not cluster.executor:  # A cache only saves time.
+                self._note(f"{fault.reason}, so it ran with NO CACHE.")
+                step, remote, fault = cluster.step_without(), False, None
+            ending, events = Ending(None), None
+            if not fault and not self._session.signals.received:
+                ending, events, fault = self._execute(step, remote)
+            seconds = round(time.monotonic() - clock, 3)
+            self._tries.append(Try(step, started, seconds, ending, events, fault, fallback))
+            if not fault or fault.beside or self._session.signals.received:
+                break
+            if fault.kind.retried and len(self._tries) <= retries:
+                wait = waits[min(len(self._tries), len(waits)) - 1] * fault.kind.needs_time
+                which = f"Attempt {len(self._tries) + 1} of {retries + 1}"
+                self._log.say(terminal.warning(f"{fault.reason}\n{which} begins in {wait:g} s."))
+                self._sleep(wait)
+            elif remote and fault.kind.remote and cluster.may_fall_back:
+                self._note(f"FELL BACK TO LOCAL EXECUTION, as {fault.reason}")
+                step, remote, fallback = cluster.step_without(), False, True
+            else:
+                break
+            if self._session.signals.received:
+                break
+        if signals := self._session.signals.received:
+            last = self._tries.pop()
+            self._tries.append(
+                last._replace(ending=last.ending._replace(interrupted_by=signals[0]))
+            )
+        return self._tries
+
+    def _execute(self, step: Step, remote: bool) -> tuple[Ending, BuildEvents | None, Fault | None]:
+        session, cluster, console = self._session, self._cluster, Console()
+        fault = None
+
+        def gives_up(output: bytes, out_of_time: bool) -> bool:
+            nonlocal fault
+            console.feed(output)
+            if remote and not fault:
+                fault = cluster.deadline(console, out_of_time=out_of_time)
+            return fault is not None
+
+        if self._tries or step != self._step:
+            self._log.say(f"+ {step.shown(session.secrets)}")
+        with session.private_files(step):
+            ending = session.supervise(step, self._log, gives_up)
+            events = session.read_events(step, remote=remote and bool(cluster.endpoints))
+        console.feed(b"\n")
+        if ending.exit_code == 0:
+            fault = None  # It ended as the deadline came.
+        elif not (fault or ending.error or ending.timed_out_after or ending.interrupted_by):
+            fault = faults.classify(ending.exit_code or 0, step.verb, events, console)
+        if fault and (failure := faults.code_failure(events, console, self._fails)):
+            fault = fault._replace(beside=failure)
+        if fault and faults.program_may_have_run(step.verb, events, console):
+            fault = fault._replace(kind=fault.kind._replace(retried=False, remote=False))
+        return ending, events, fault
+
+    def _note(self, text: str) -> None:
+        self._session.note(f"{self._step.name}: {text}")
+
+    def _sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while not self._session.signals.received and time.monotonic() < end:
+            time.sleep(0.02)

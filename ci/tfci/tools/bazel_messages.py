@@ -1,0 +1,129 @@
+"""The few fields of build_event_stream.proto that tfci reads. None holds the environment."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+
+class _Message(msgspec.Struct, rename="camel"):
+    pass
+
+
+class _Named(_Message):
+    id: str = ""
+    name: str = ""
+    uri: str = ""
+
+
+class _Subject(_Message):
+    label: str = ""
+    configuration: _Named = msgspec.field(default_factory=_Named)
+    run: int = 1
+    shard: int = 1
+    attempt: int = 1
+
+
+class _Id(_Message):
+    configuration: _Named | None = None
+    test_result: _Subject | None = None
+
+
+class _Started(_Message):
+    uuid: str = ""
+
+
+class _ExitCode(_Message):
+    code: int = 0
+
+
+class _Spawn(_Message):
+    code: str | int = ""
+
+
+class _Failure(_Message):
+    message: str = ""
+    spawn: _Spawn = msgspec.field(default_factory=_Spawn)
+
+
+class _Finished(_Message):
+    exit_code: _ExitCode = msgspec.field(default_factory=_ExitCode)
+    failure_detail: _Failure = msgspec.field(default_factory=_Failure)
+
+
+class Runner(_Message):
+    name: str = ""
+    count: int = 0
+    exec_kind: str = ""
+
+
+class _ActionSummary(_Message):
+    runner_count: list[Runner] = []
+
+
+class _Metrics(_Message):
+    action_summary: _ActionSummary = msgspec.field(default_factory=_ActionSummary)
+
+
+class _Log(_Message):
+    name: str = ""
+    contents: bytes = b""
+
+
+class _Logs(_Message):
+    log: list[_Log] = []
+
+
+class _Workspace(_Message):
+    local_exec_root: str = ""
+
+
+class _Configuration(_Message):
+    mnemonic: str = ""
+
+
+class _Execution(_Message):
+    strategy: str = ""
+    cached_remotely: bool = False
+    exit_code: int = 0
+
+
+class TestResult(_Message):
+    status: str = "NO_STATUS"
+    status_details: str = ""
+    cached_locally: bool = False
+    test_attempt_duration: str = "0s"
+    test_action_output: list[_Named] = []
+    execution_info: _Execution = msgspec.field(default_factory=_Execution)
+
+
+class _Action(_Message):
+    success: bool = False
+    label: str = ""
+    type: str = "action"
+    stderr: _Named = msgspec.field(default_factory=_Named)
+    failure_detail: _Failure = msgspec.field(default_factory=_Failure)
+
+
+class Event(_Message):
+    id: _Id
+    children: list[_Id] = []
+    started: _Started | None = None
+    finished: _Finished | None = None
+    workspace_info: _Workspace | None = None
+    configuration: _Configuration | None = None
+    test_result: TestResult | None = None
+    action: _Action | None = None
+    build_metrics: _Metrics | None = None
+    build_tool_logs: _Logs | None = None
+
+
+def decode(path: Path) -> Iterator[Event]:
+    if path.is_file():
+        decoder = msgspec.json.Decoder(Event)
+        with path.open(encoding="utf-8", errors="replace") as lines:
+            for line in lines:
+                try:
+                    yield decoder.decode(line)
+                except msgspec.DecodeError:
+                    return
