@@ -1,6 +1,7 @@
 """Archives whose bytes depend on their members' names and content, and on the commit's time."""
 
 import gzip
+import io
 import shutil
 import stat
 import tarfile
@@ -54,7 +55,7 @@ def pack(folder: Path, path: Path, seconds: int) -> None:
     if not path.name.endswith(".tar.gz"):
         files = {name: folder / name for name in names if not (folder / name).is_dir()}
         members = (
-            Member(name, file.stat().st_mode, file.stat().st_size, partial(file.open, "rb"))
+            Member(name, file.stat().st_mode, file.stat().st_size, partial(io.FileIO, file))
             for name, file in files.items()
         )
         write_zip(path, members, seconds)
