@@ -124,17 +124,20 @@ def _processes(home: Path) -> list[psutil.Process]:
 
 def _output_bases(home: Path) -> set[str]:
     """Only those that Bazel named after a workspace in `home`. One that was chosen is shared."""
-    bases = set()
+    # A server that crashed has left its link, and one that has built nothing yet has made none.
+    links = (link for depth in ("*", "*/*") for link in home.glob(f"tree/{depth}/bazel-out"))
+    found = [(str(link.parent), str(link.resolve()).partition("/execroot/")[0]) for link in links]
     for process in _processes(home):
         with suppress(psutil.Error):
-            options = dict(word.partition("=")[::2] for word in process.cmdline())
-            workspace, base = (
-                options.get(f"--{n}", "") for n in ("workspace_directory", "output_base")
-            )
-            name = hashlib.md5(os.fsencode(workspace), usedforsecurity=False).hexdigest()
-            if Path(workspace).is_relative_to(home) and Path(base).name == name:
-                bases.add(base)
-    return bases
+            flags = dict(word.partition("=")[::2] for word in process.cmdline())
+            found.append((flags.get("--workspace_directory", ""), flags.get("--output_base", "")))
+    return {
+        base
+        for workspace, base in found
+        if Path(workspace).is_relative_to(home)
+        and Path(base).name
+        == hashlib.md5(os.fsencode(workspace), usedforsecurity=False).hexdigest()
+    }
 
 
 def _stop(home: Path) -> None:
