@@ -9,7 +9,7 @@ import base64
 import hashlib
 import os
 import random
-import subprocess
+import struct
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,6 @@ INFO = "large-1.0.dist-info"
 
 
 def make_wheel(folder: Path, megabytes: int) -> Path:
-    subprocess.run(["cc", "-shared", "-xc", os.devnull, "-o", folder / "a.so"], check=True)
     path, rows = folder / f"large-1.0-{TAG}.whl", []
     # Deflate shrinks it about as it does machine code, to a third.
     dice = random.Random(0)
@@ -31,7 +30,11 @@ def make_wheel(folder: Path, megabytes: int) -> Path:
     code = b"".join(dice.choices(words, k=100_000))
 
     def library(share: float) -> Iterator[bytes]:
-        yield (folder / "a.so").read_bytes()
+        """Half of it is in a segment of data, which the checks must copy aside."""
+        start = b"\x7fELF\2\1\1"
+        header = struct.pack("<16sHH12xQ14xHH6x", start, 3, 62, 64, 56, 1)
+        size = int((megabytes * 1e6 * share - path.stat().st_size) * 1.5)
+        yield header + struct.pack("<II24xQ16x", 1, 4, max(size, 0))
         while path.stat().st_size < megabytes * 1e6 * share:
             yield code
 

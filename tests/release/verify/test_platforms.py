@@ -1,14 +1,18 @@
 """Tags against binaries. Linux's come from the compiler; the other systems' are headers alone."""
 
+import io
 import platform
 import shutil
 import subprocess
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.release.verify.wheels import mach, make_wheel, pe, red, universal
 from tests.support import missing
 from tfci.release.verify import static_cases
+from tfci.release.verify.binaries import read_binaries
 
 NEW = "manylinux_2_39_x86_64"
 
@@ -60,12 +64,23 @@ def test_a_linux_library(library, faults, tag, says):
     assert bool(found) == bool(says)
 
 
-def test_a_large_library_is_read_too(library, faults):
-    assert "GLIBC_2.25" in faults("manylinux1_x86_64", {"a.so": library.plain + bytes(2 << 20)})
+def test_a_large_library_is_read_too(library, faults, write):
+    code = write("code.c", 'asm(".text; .skip 3500000");')
+    found = faults("manylinux1_x86_64", {"a.so": library(code, "-Wl,-rpath,/build")})
+    assert "GLIBC_2.25" in found
+    assert "in /build," in found
 
 
 def test_a_cut_library(library, faults):
     assert "damaged binary" in faults(NEW, {"demo/a.so": library.plain[:200]})
+
+
+@given(st.lists(st.tuples(st.integers(4, 1500), st.integers(0, 255)), max_size=20))
+def test_no_changed_header_raises(library, changes):
+    content = bytearray(library.plain)
+    for offset, value in changes:
+        content[offset] = value
+    assert len(read_binaries("a.so", io.BytesIO(content))) <= 1
 
 
 def test_a_library_must_come_from_somewhere(library, faults):

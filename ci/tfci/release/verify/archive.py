@@ -1,6 +1,7 @@
 """Reads a wheel's members, each once and as a stream."""
 
 import hashlib
+import io
 import lzma
 import os
 import re
@@ -16,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from tfci.release.verify.binaries import Binary, is_binary, read_binaries
+from tfci.release.verify.binaries import Binary, is_binary, read_binaries, wanted_ranges
 
 _CHUNK = 1 << 20
 _OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:|(?:^|[/\\])\.\.(?:[/\\]|$)")
@@ -104,7 +105,7 @@ class Archive:
                 self._stopped = True
 
     def _scan(self, info: ZipInfo, algorithm: str, digesters: ThreadPoolExecutor) -> Member:
-        """One chunk is hashed while the next is inflated. A binary is copied aside on the way."""
+        """One chunk is hashed while the next is inflated. Parts of a binary are copied aside."""
         name, digest, chunks = info.filename, hashlib.new(algorithm), self._chunks(info)
         try:
             first = next(chunks, b"")
@@ -112,18 +113,20 @@ class Archive:
             if len(first) < _CHUNK and not binary:
                 digest.update(first)
                 return Member(name, len(first), digest.digest())
-            with tempfile.SpooledTemporaryFile(_CHUNK) as copy:
+            wanted = wanted_ranges(first) if binary else []
+            with io.BytesIO() if len(first) < _CHUNK else tempfile.TemporaryFile() as copy:
 
-                def take(chunk: bytes) -> None:
+                def take(chunk: bytes, at: int) -> None:
                     digest.update(chunk)
-                    if binary:
+                    if any(part.start < at + len(chunk) and at < part.stop for part in wanted):
+                        copy.seek(at)
                         copy.write(chunk)
 
-                size, pending = len(first), digesters.submit(take, first)
+                size, pending = len(first), digesters.submit(take, first, 0)
                 try:
                     for chunk in chunks:
                         pending.result()
-                        size, pending = size + len(chunk), digesters.submit(take, chunk)
+                        size, pending = size + len(chunk), digesters.submit(take, chunk, size)
                 finally:
                     pending.result()
                 found = read_binaries(name, copy) if binary else ()

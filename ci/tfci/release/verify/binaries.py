@@ -1,23 +1,35 @@
 """What a native binary says of where it runs: ELF, Mach-O and PE."""
 
+import io
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, takewhile
+from operator import itemgetter
 from typing import IO, Any, NamedTuple
 
 _ELF, _PE, _UNIVERSAL = b"\x7fELF", b"MZ", b"\xca\xfe\xba\xbe"
 _MACH_HEADER_SIZES = {b"\xcf\xfa\xed\xfe": 32, b"\xce\xfa\xed\xfe": 28}
-# By machine, bits and little-endianness. Code for any other, such as a GPU, is only data here.
+# By machine, bits and byte order. Code for any other, such as a GPU, is only data here.
 _ELF_MACHINES = {
-    ("EM_386", 32, True): "i686",
-    ("EM_AARCH64", 64, True): "aarch64",
-    ("EM_ARM", 32, True): "armv7l",
-    ("EM_LOONGARCH", 64, True): "loongarch64",
-    ("EM_PPC64", 64, False): "ppc64",
-    ("EM_PPC64", 64, True): "ppc64le",
-    ("EM_RISCV", 64, True): "riscv64",
-    ("EM_S390", 64, False): "s390x",
-    ("EM_X86_64", 64, True): "x86_64",
+    (3, 32, "<"): "i686",
+    (21, 64, "<"): "ppc64le",
+    (21, 64, ">"): "ppc64",
+    (22, 64, ">"): "s390x",
+    (40, 32, "<"): "armv7l",
+    (62, 64, "<"): "x86_64",
+    (183, 64, "<"): "aarch64",
+    (243, 64, "<"): "riscv64",
+    (258, 64, "<"): "loongarch64",
 }
+# Where the program headers are; each one's fields; a dynamic entry.
+_ELF_LAYOUTS = {32: ("28xI10xHH", "III4xI4xI", "iI"), 64: ("32xQ14xHH", "IIQQ8xQ", "qQ")}
+_ET_EXEC, _ET_DYN, _PT_LOAD, _PT_DYNAMIC = 2, 3, 1, 2
+_DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 1, 5, 14, 15, 29
+_DT_VERNEED, _DT_VERNEEDNUM = 0x6FFFFFFE, 0x6FFFFFFF
+_PF_X = 1
+_MOST_ENTRIES = 10_000
+_DAMAGE = (struct.error, LookupError, OSError, OverflowError, ValueError)
 _MACH_MACHINES = {7: "i386", 0x01000007: "x86_64", 0x0100000C: "arm64"}
 _PE_MACHINES = {0x14C: "x86", 0x8664: "amd64", 0xAA64: "arm64"}
 _MH_OBJECT, _MH_DSYM = 1, 10
@@ -40,6 +52,18 @@ def is_binary(start: bytes) -> bool:
     return start.startswith((_ELF, _PE, _UNIVERSAL, *_MACH_HEADER_SIZES))
 
 
+def wanted_ranges(start: bytes) -> list[range]:
+    """The parts of a binary that will be read. Most of a large ELF file is code and symbols."""
+    with suppress(*_DAMAGE):
+        if start.startswith(_ELF):
+            return [range(len(start))] + [
+                range(offset, offset + size)
+                for _, offset, _, size, flags in _segments(io.BytesIO(start))
+                if not (flags & _PF_X and offset)
+            ]
+    return [range(1 << 62)]
+
+
 def read_binaries(name: str, file: IO[bytes]) -> tuple[Binary, ...]:
     """The programs and libraries in a file for which `is_binary` holds."""
     file.seek(0)
@@ -48,7 +72,7 @@ def read_binaries(name: str, file: IO[bytes]) -> tuple[Binary, ...]:
         if magic == _ELF:
             return tuple(_elf(name, file))
         return tuple(_pe(name, file) if magic.startswith(_PE) else _mach(name, file, 0))
-    except Exception:  # pyelftools lets errors of many kinds through.
+    except _DAMAGE:
         return () if magic.startswith(_PE) else (Binary(name, ""),)  # Text can begin with MZ.
 
 
@@ -57,28 +81,67 @@ def _at(file: IO[bytes], offset: int, layout: str) -> tuple[Any, ...]:
     return struct.unpack(layout, file.read(struct.calcsize(layout)))
 
 
+def _text(file: IO[bytes], offset: int) -> str:
+    file.seek(offset)
+    text = file.read(256)
+    if b"\0" not in text:
+        text += file.read(1 << 20)  # Bazel writes RPATHs of many kilobytes.
+    return text[: text.index(b"\0")].decode(errors="replace")
+
+
+def _elf_form(file: IO[bytes]) -> tuple[int, str]:
+    width, byte_order = _at(file, 4, "BB")
+    return 32 * width, ">" if byte_order == 2 else "<"
+
+
+def _segments(file: IO[bytes]) -> list[tuple[int, ...]]:
+    """Each one's type, offset, address, size and flags."""
+    bits, order = _elf_form(file)
+    header, layout, _ = _ELF_LAYOUTS[bits]
+    table, step, count = _at(file, 0, order + header)
+    found = [_at(file, table + step * index, order + layout) for index in range(count)]
+    return found if bits == 32 else [(kind, *rest, flags) for kind, flags, *rest in found]
+
+
 def _elf(name: str, file: IO[bytes]) -> Iterator[Binary]:
-    from elftools.elf.elffile import ELFFile
-
-    elf: Any = ELFFile(file)
-    machine = _ELF_MACHINES.get((elf["e_machine"], elf.elfclass, elf.little_endian))
-    if not machine or elf["e_type"] not in ("ET_DYN", "ET_EXEC"):
+    """Reads only what the loader does. pyelftools also parses hash tables, which is slow."""
+    bits, order = _elf_form(file)
+    kind, number = _at(file, 16, f"{order}HH")
+    machine = _ELF_MACHINES.get((number, bits, order))
+    if not machine or kind not in (_ET_EXEC, _ET_DYN):
         return
-    segments = [segment for segment in elf.iter_segments("PT_DYNAMIC") if segment["p_filesz"]]
-    tags = [tag for segment in segments for tag in segment.iter_tags()]
+    segments, entry = _segments(file), order + _ELF_LAYOUTS[bits][2]
+    entries = []
+    for kind, offset, _, size, _ in segments:
+        if kind == _PT_DYNAMIC:
+            offsets = range(offset, offset + size, bits // 4)[:_MOST_ENTRIES]
+            entries = list(takewhile(itemgetter(0), (_at(file, at, entry) for at in offsets)))
+    last = dict(entries)
 
-    def values(*kinds: str) -> list[str]:
-        return [getattr(tag, kind) for kind in kinds for tag in tags if hasattr(tag, kind)]
+    def place(tag: int) -> int:
+        for kind, offset, address, size, _ in segments:
+            if kind == _PT_LOAD and address <= last[tag] < address + size:
+                return int(last[tag] - address + offset)
+        raise LookupError(tag)
 
-    versions = tuple(
-        (library.name, version.name)
-        for section in elf.iter_sections("SHT_GNU_verneed")
-        for library, wanted in section.iter_versions()
-        for version in wanted
+    def texts(*tags: int) -> tuple[str, ...]:
+        return tuple(_text(file, place(_DT_STRTAB) + at) for tag, at in entries if tag in tags)
+
+    def versions() -> Iterator[tuple[str, str]]:
+        strings, need = place(_DT_STRTAB), place(_DT_VERNEED)
+        for _ in range(last[_DT_VERNEEDNUM]):
+            wanted, library, at, to_next = _at(file, need, f"{order}2xHIII")
+            for _ in range(wanted or 1):
+                version, onward = _at(file, need + at, f"{order}8xII")
+                yield _text(file, strings + library), _text(file, strings + version)
+                at += onward
+            need += to_next
+
+    rpath = tuple(part for path in texts(_DT_RPATH, _DT_RUNPATH) for part in path.split(":"))
+    needs = tuple(islice(versions(), _MOST_ENTRIES)) if _DT_VERNEED in last else ()
+    yield Binary(
+        name, "Linux", machine, rpath, texts(_DT_NEEDED), needs, "".join(texts(_DT_SONAME))
     )
-    rpath = tuple(entry for path in values("rpath", "runpath") for entry in path.split(":"))
-    needed, soname = tuple(values("needed")), "".join(values("soname"))
-    yield Binary(name, "Linux", machine, rpath, needed, versions, soname)
 
 
 def _pe(name: str, file: IO[bytes]) -> Iterator[Binary]:
@@ -101,11 +164,10 @@ def _mach(name: str, file: IO[bytes], start: int) -> Iterator[Binary]:
     if cpu not in _MACH_MACHINES or kind in (_MH_OBJECT, _MH_DSYM):
         return
     offset, rpath, oldest = start + _MACH_HEADER_SIZES[magic], [], 0
-    for _ in range(min(commands, 65536)):
+    for _ in range(min(commands, _MOST_ENTRIES)):
         command, size, first = _at(file, offset, "<III")
         if command == _LC_RPATH:
-            file.seek(offset + first)
-            rpath.append(file.read(4096).partition(b"\0")[0].decode(errors="replace"))
+            rpath.append(_text(file, offset + first))
         elif command in (_LC_VERSION_MIN_MACOSX, _LC_BUILD_VERSION):
             oldest = first if command == _LC_VERSION_MIN_MACOSX else _at(file, offset, "<12xI")[0]
         offset += size

@@ -52,7 +52,10 @@ def policy_faults(
                 or any(fnmatchcase(library, glob) for glob in (*given, *_DRIVERS))
                 or _looks_in_another_package(binary, tops)
             ):
-                yield f"{says} {binary.name} needs {library}, which the wheel does not carry"
+                yield (
+                    f"{says} {binary.name} needs {library}, which the wheel does not carry;"
+                    " if users provide it, name it in verify.libraries"
+                )
         newer = {
             wanted
             for library, wanted in binary.versions
