@@ -80,7 +80,8 @@ def _run_steps(
     with folder.writing(output_folder.INVOCATIONS) as path:
         write_invocations(path, steps.invocations)
 
-    whole = plan.scope[:2] == (None, None) and outcome.verdict == "passed"
+    narrowed = plan.scope[:2] != (None, None) or plan.scope.partial
+    whole = not narrowed and outcome.verdict == "passed"
     notes = quarantine.notes(read_cases(junit), settings.values["TFCI_BASE_BRANCH"], complete=whole)
     result = RunResult(
         verdict=outcome.verdict,
@@ -150,6 +151,8 @@ def _settings_key(settings: Settings, scope: Scope) -> str:
     text = "\0".join(f"{name}={value}" for name, value in values)
     if scope.shard or scope.base is not None:  # A step may fail in one part and pass in another.
         text += f"\0{scope.shard}{scope.base}"
+    if scope.partial:
+        text += "\0partial"
     for folder in filter(None, (str(settings.root), settings.inherited.get("HOME"))):
         text = text.replace(folder, "~")
     return hashlib.sha256(ascii(text).encode()).hexdigest()[:16]
