@@ -34,6 +34,7 @@ wheel:
       --config=linux_cpu_wheel_test
 
 verify:
+  projects: tensorlet*
   python:
     run: echo "$(toolchain python "$TFCI_PYTHON_VERSION")/bin/python"
   numpy: [1, 2]

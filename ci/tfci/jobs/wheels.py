@@ -31,11 +31,12 @@ def wheel(planner: Planner) -> Iterator[Step]:
         and settings.on("TFCI_WHL_BAZEL_TEST_ENABLE")
         and any(map(planner.allows, config.test))
     ):
-        folder = (root / config.wheel_dir).resolve() if config.wheel_dir else sealed / "under_test"
+        folder = (root / (config.wheel_dir or planner.private_file("wheel", "d"))).resolve()
         if folder == settings.output_dir:
             problem = f"{config.wheel_dir} is the output folder, which holds only tested wheels."
             raise UsageError(problem, "Change one of the two.", place_of(config.wheel_dir))
-        yield Step("wheel under test", root, action=Offer(built[0], sealed, folder))
+        offer = Offer(built[0], sealed, folder, borrowed=bool(config.wheel_dir))
+        yield Step("wheel under test", root, action=offer)
         yield planner.export("its folder", {"WHEEL_DIR": str(folder)})
         yield from planner.declared(config.test)
 

@@ -32,7 +32,6 @@ class _Loan(msgspec.Struct):
     """Beside the journal lie `N.before` and `N.after`, each if the file then existed."""
 
     path: bytes
-    new_folders: int  # How many of its parents did not exist.
     settled: bool = False  # The job has made its change.
 
 
@@ -83,7 +82,7 @@ class Loans:
     def lay(self, source: Path | None, target: Path) -> None:
         """Makes `target` a copy of `source`, or takes it away."""
         self._borrow(target)
-        _copy(source, target.resolve())
+        copy_or_remove(source, target.resolve())
         self.settle()
 
     def watch(self, expected: Iterable[Path]) -> None:
@@ -100,7 +99,7 @@ class Loans:
                 path, (before, after) = _path(loan), self._copies(number)
                 if amend and path.is_file() and not _same(path, before):
                     write_whole(path, amend(_read(before) or b"", path.read_bytes()))
-                _copy(path, after)
+                copy_or_remove(path, after)
                 loan.settled = True
         self._save()
 
@@ -111,11 +110,10 @@ class Loans:
     def _borrow(self, path: Path, former: bytes | None = None) -> None:
         path = path.resolve()
         before, _ = self._copies(len(self._journal.loans))
-        _copy(path, before)
+        copy_or_remove(path, before)
         if former is not None:
             write_whole(before, former)
-        absent = sum(not parent.exists() for parent in path.parents)
-        self._journal.loans.append(_Loan(os.fsencode(path), absent))
+        self._journal.loans.append(_Loan(os.fsencode(path)))
         self._save()
 
     def _borrow_unexpected(self) -> None:
@@ -133,9 +131,7 @@ class Loans:
         while loans:
             path = _path(loans[-1])
             self._return(path, *self._copies(len(loans) - 1), loans[-1].settled)
-            for folder in path.parents[: loans.pop().new_folders]:
-                with suppress(OSError):
-                    folder.rmdir()
+            loans.pop()
             self._save()
         shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -143,12 +139,12 @@ class Loans:
         if _same(path, before):
             return
         if settled and _same(path, after):
-            _copy(before, path)
+            copy_or_remove(before, path)
         elif path.is_file() and path.read_bytes() == git_files.indexed(self._root, path):
             return  # Someone has checked it out again.
         elif not settled:
             self._keep(path, f"{path} is put back. What it held is kept as")
-            _copy(before, path)
+            copy_or_remove(before, path)
         elif (text := git_files.merged(path, after, before)) is not None:
             write_whole(path, text)
         else:
@@ -193,7 +189,7 @@ def _same(first: Path, second: Path) -> bool:
     return first.is_file() == second.is_file()
 
 
-def _copy(source: Path | None, target: Path) -> None:
+def copy_or_remove(source: Path | None, target: Path) -> None:
     """A source that does not exist leaves no target."""
     if source and source.is_file():
         with source.open("rb") as original, atomic_write(target) as copy:

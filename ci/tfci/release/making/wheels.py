@@ -1,12 +1,11 @@
 """A wheel's way from the build to its tests. Each build step has a folder of its own."""
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfci.errors import TfciError
 from tfci.release.making.commands import copy_out
-from tfci.run.loans import Loans
+from tfci.run.loans import Loans, copy_or_remove
 
 if TYPE_CHECKING:
     from tfci.run.session import Session
@@ -84,27 +83,26 @@ class Seal(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """The tests get a copy, with no other wheel beside it."""
+    """The tests get a copy, with no other wheel beside it.
+
+    The folder outlasts the job: once a folder that a repository rule has listed is gone, Bazel 7
+    fails every later build that needs the repository.
+    """
 
     built: Path
     sealed: Path
     folder: Path
+    borrowed: bool  # The folder is the checkout's.
 
     def describe(self) -> str:
-        return f"make the wheel the only one in {self.folder}, until the job ends"
+        return f"make it the only one in {self.folder}{', until the job ends' * self.borrowed}"
 
     def perform(self, session: "Session") -> None:
-        names = [wheel.name for wheel in wheels_in(self.built)]
-        if self.folder.is_relative_to(self.sealed):
-            self.folder.mkdir()
-            for name in names:
-                shutil.copyfile(self.sealed / name, self.folder / name)
-        else:
-            loans = Loans.of(session)
-            for other in wheels_in(self.folder):
-                loans.lay(None, other)
-            for name in names:
-                loans.lay(self.sealed / name, self.folder / name)
+        lay = Loans.of(session).lay if self.borrowed else copy_or_remove
+        for other in wheels_in(self.folder):
+            lay(None, other)
+        for wheel in wheels_in(self.built):
+            lay(self.sealed / wheel.name, self.folder / wheel.name)
 
 
 def wheels_in(folder: Path) -> list[Path]:
