@@ -1,5 +1,59 @@
 """`tfci wheel published`."""
 
+import sys
+from typing import Any
+
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from tfci.cli import options
+
+
+@click.command(epilog="Example: tfci wheel published --env nightly_upload")
+@options.env_option
+@options.set_option
+@click.option(
+    "--max-age",
+    metavar="DAYS",
+    type=click.IntRange(min=0),
+    default=1,
+    show_default=True,
+    help="How many days before today, in UTC, a nightly may be dated.",
+)
+@options.json_option
+def published(max_age: int, as_json: bool, **choices: Any) -> None:
+    """Check that the newest version is fresh, complete and served.
+
+    It reads the places that the layers publish to, and writes nothing. A fault exits 1.
+    """
+    from tfci.errors import TfciError, UsageError
+    from tfci.release.publish.auditing import audit
+    from tfci.release.publish.members import members_of
+    from tfci.release.publish.places import places_of
+
+    project = options.current_project()
+    settings = options.load_settings(project, strict=True, **choices)
+    places, mask = places_of(settings), settings.secrets().mask
+    if not any(places):
+        cure = "Pass the layers of the upload, such as --env nightly_upload."
+        raise UsageError("these layers publish nowhere, so there is nothing to check.", cure)
+    try:
+        version, cases = audit(settings, places, members_of(project, settings), max_age)
+    except TfciError as error:
+        error.problem = mask(error.problem)
+        raise
+    faults = sum(case.red for case in cases)
+    if as_json:
+        checks = [
+            {"subject": c.suite, "name": c.name, "outcome": c.outcome, "message": c.message}
+            for c in cases
+        ]
+        options.print_json({"version": version, "checks": checks})
+    else:
+        for case in cases:
+            line = f"{case.outcome:8}{case.suite} {case.name}"
+            click.echo(f"{line}: {case.message}" if case.message else line)
+        click.echo(f"{version}: {len(cases)} checks, {faults} failed")
+    sys.exit(1 if faults else 0)
+
+
+COMMANDS = (published,)

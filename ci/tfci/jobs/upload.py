@@ -1,36 +1,65 @@
-"""The steps that stage a job's files, and the job that publishes what was staged."""
+"""The step that stages a job's files, and the job that publishes what was staged."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
+from tfci.config.places import place_of
+from tfci.errors import UsageError
 from tfci.jobs.steps import BuiltIn, Planner
-from tfci.run.plan import Step
+from tfci.run.plan import Action, Step
 
-if TYPE_CHECKING:
-    from tfci.release.store import Store
-    from tfci.run.session import Session
-
-
-class _Stage(NamedTuple):
-    job: str
-    staging: "Store"
-
-    def describe(self) -> str:
-        return f"copy the verified files and their record to {self.staging}"
-
-    def perform(self, session: "Session") -> None:
-        from tfci.release.publish.staging import stage
-
-        stage(session, self.job, self.staging)
+_STAGES = "TFCI_ARTIFACT_STAGING_GCS_ENABLE"
 
 
 def staging_steps(planner: Planner, job: str) -> Iterator[Step]:
     """They come last, once the job has called `write_verified`."""
-    if planner.settings.on("TFCI_ARTIFACT_STAGING_GCS_ENABLE"):
+    if planner.settings.on(_STAGES):
+        from tfci.release.publish.actions import Stage
         from tfci.release.store import STAGING, Store
 
         staging = Store.named(planner.settings, STAGING)
-        yield Step(f"stage in {staging}", planner.project.root, action=_Stage(job, staging))
+        yield Step(f"stage in {staging}", planner.project.root, action=Stage(job, staging))
 
 
-JOBS: dict[str, BuiltIn] = {}
+def _version_steps(planner: Planner) -> list[Step]:
+    """The last of them keeps its output, which ends with the version."""
+    steps = list(planner.declared(planner.project.config.upload.version))
+    if not steps:
+        planner.where = "host"  # Nothing else of this job needs the container.
+    elif steps[-1].action:
+        where = place_of(planner.project.config.upload.version[-1].overlay)
+        raise UsageError("an overlay prints no version.", "End with a run or bazel step.", where)
+    else:
+        steps[-1] = steps[-1]._replace(keeps=planner.private_file("version", "txt"))
+    return steps
+
+
+def _steps(planner: Planner) -> Iterator[Step]:
+    from tfci.release.publish import actions
+    from tfci.release.publish.members import members_of
+    from tfci.release.publish.places import places_of
+    from tfci.release.store import STAGING, Store
+
+    def step(name: str, action: Action) -> Step:
+        return Step(name, planner.project.root, action=action)
+
+    project, settings = planner.project, planner.settings
+    folders, repositories = places = places_of(settings, linting=planner.scope.linting)
+    yield from (version := _version_steps(planner))
+    if not any(places):
+        planner.notes.append("Nothing is published, since no layer asks for it.")
+        if not settings.on(_STAGES):
+            return
+
+    staging, work = Store.named(settings, STAGING), planner.private_file("upload", "d")
+    members, tags = members_of(project, settings), tuple(project.config.verify.tags)
+    printed = version[-1].keeps if version else None
+    yield step(f"check {staging}", actions.Gather(staging, members, tags, printed, places, work))
+    if folders:
+        yield step(f"publish to {folders.versions}VERSION/", actions.PublishVersion(folders, work))
+    for repository in repositories:
+        yield step(f"publish to {repository}", actions.PublishWheels(repository, work))
+    if folders:
+        yield step(f"publish to {folders.latest}", actions.MoveLatest(folders, work))
+
+
+JOBS = {"upload": BuiltIn("Publish what was staged, once it is complete and verified.", _steps)}

@@ -120,18 +120,16 @@ class Store:
 
         self._try("write", name, send)
 
-    def claim(self, name: str, content: bytes) -> bool:
+    def claim(self, name: str, content: bytes) -> None:
         """Writes a file unless it exists. Of several callers at once, one succeeds."""
 
-        def create(fs: Any, path: str) -> bool:
+        def create(fs: Any, path: str) -> None:
             if not fs.async_impl:
                 fs.makedirs(posixpath.dirname(path), exist_ok=True)
             with suppress(FileExistsError):
                 fs.pipe_file(path, content, mode="create")
-                return True
-            return False
 
-        return self._try("write", name, create)
+        self._try("write", name, create)
 
     def remove(self, name: str) -> None:
         def unlink(fs: Any, path: str) -> None:
@@ -187,7 +185,7 @@ class Store:
 
         if self.local:
             return fsspec.filesystem("file"), self.uri
-        scheme = self.uri.partition("://")[0]
+        scheme, _, path = self.uri.partition("://")
         try:
             fsspec.get_filesystem_class(scheme)
         except (ImportError, ValueError) as error:
@@ -195,9 +193,13 @@ class Store:
                 f"If the scheme is right, add its package with `{sys.executable} -m pip install`."
             )
             raise UsageError(f"{scheme}:// cannot be used: {error}.", cure, self) from None
-        options = self._google_options() if scheme in ("gs", "gcs") else {}
-        fs, root = fsspec.url_to_fs(self.uri, **options)
-        return fs, root
+        if scheme not in ("gs", "gcs"):
+            fs, root = fsspec.url_to_fs(self.uri)
+            return fs, root
+        # The class that fsspec would choose also asks a gRPC service about each bucket.
+        from gcsfs.core import GCSFileSystem
+
+        return GCSFileSystem(**self._google_options()), path
 
     def _google_options(self) -> dict[str, str]:
         settings = self._settings

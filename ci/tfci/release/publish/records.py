@@ -7,10 +7,11 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta
+from packaging.version import InvalidVersion, Version
 
 from tfci.errors import TfciError
 from tfci.files import write_whole
-from tfci.release.store import sha256_of
+from tfci.release.store import Store, sha256_of
 
 VERIFIED = "verified.json"
 MANIFEST = "manifest.json"
@@ -43,6 +44,10 @@ class Verified(msgspec.Struct, frozen=True, kw_only=True):
     version: _Version  # Empty if the job cannot know it.
     files: Annotated[tuple[File, ...], Meta(min_length=1)]
 
+    def __post_init__(self) -> None:
+        if self.version and not parse_version(self.version):
+            raise ValueError(f"{self.version} is not a version")
+
 
 class Record(Verified, frozen=True, kw_only=True):
     """What one run of a job staged. It is written after the files."""
@@ -73,6 +78,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     records: Annotated[tuple[Record, ...], Meta(min_length=1)]
     missing: tuple[str, ...] = ()  # The ids of optional entries that staged nothing.
 
+    def __post_init__(self) -> None:
+        Version(self.version)
+
     @property
     def files(self) -> list[File]:
         return sorted({file for record in self.records for file in record.files})
@@ -82,10 +90,29 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         return [file for file in self.files if file.is_wheel]
 
 
+def parse_version(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return None
+
+
+def version_in(name: str) -> Version | None:
+    """The version in a wheel's file name."""
+    return parse_version(name.split("-")[1]) if name.endswith(".whl") and "-" in name else None
+
+
 def write_verified(output_dir: Path, version: str, names: Iterable[str]) -> None:
     """`names` are files directly in the output folder."""
+    if version and not parse_version(version):
+        raise TfciError(f"{version} is not a version.", "Use one that pip accepts, such as 1.2.0.")
     files = tuple(File.of(output_dir / name) for name in sorted(names))
     write_whole(output_dir / VERIFIED, encode(Verified(version=version, files=files)))
+
+
+def read_manifest(folder: Store) -> Manifest | None:
+    content = folder.read(MANIFEST)
+    return None if content is None else decode(content, Manifest, f"{folder}{MANIFEST}")
 
 
 def encode(value: Verified | Manifest) -> bytes:
@@ -96,5 +123,5 @@ def decode(content: bytes, kind: type[_T], where: object) -> _T:
     try:
         return msgspec.convert(json.loads(content), kind)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        cure = "Restore the file, or use the tfci that wrote it."
+        cure = "Restore the file or remove it, or use the tfci that wrote it."
         raise TfciError(f"this is not a file of format 1: {error}.", cure, where) from None

@@ -3,8 +3,6 @@
 import hashlib
 import time
 
-from packaging.version import InvalidVersion, Version
-
 from tfci.errors import TfciError
 from tfci.release.publish.records import VERIFIED, File, Record, Verified, decode, encode
 from tfci.release.store import Store
@@ -12,13 +10,6 @@ from tfci.run.session import Session
 from tfci.tools import git
 
 RECORDS = "records"
-
-
-def parse_version(text: str) -> Version | None:
-    try:
-        return Version(text)
-    except InvalidVersion:
-        return None
 
 
 def read_records(staging: Store) -> list[Record]:
@@ -55,9 +46,6 @@ def _record(session: Session, job: str) -> Record:
     if not source.is_file():
         raise TfciError("nothing was verified, so nothing is staged.", where=source)
     verified = decode(source.read_bytes(), Verified, source)
-    if verified.version and not parse_version(verified.version):
-        cure = "Use one that pip accepts, such as 1.2.0."
-        raise TfciError(f"{verified.version} is not a version.", cure, source)
     date = ""
     if not verified.version and settings.on("TFCI_NIGHTLY_UPDATE_VERSION_ENABLE"):
         date = settings.values["TFCI_NIGHTLY_DATE"] or time.strftime("%Y%m%d", time.gmtime())

@@ -1,0 +1,94 @@
+"""Has twine upload what an index lacks, and confirms that the index then serves it all."""
+
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+from tfci.errors import InfrastructureError, TfciError
+from tfci.release.publish.index import Index, is_transient
+from tfci.release.publish.places import Repository
+from tfci.release.publish.records import File
+from tfci.release.store import backoff
+from tfci.results.verdict import Ending
+from tfci.run.host import HostProcess
+from tfci.run.log import Log
+from tfci.run.session import Session
+from tfci.run.supervise import supervise
+from tfci.secrets import Secrets
+
+_LONGEST_UPLOAD = 3600
+_STATUS = re.compile(r"HTTPError: (\d{3})")
+_EXISTS = re.compile(r"HTTPError: 409|already exist", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"requests\.exceptions\.\w*(Connection|Timeout|Chunked|Proxy|Retry|SSL)")
+
+
+def publish_wheels(
+    session: Session, repository: Repository, wheels: list[File], work: Path
+) -> None:
+    if not wheels:
+        session.note(f"The set has no wheel, so {repository} gets nothing.")
+        return
+    index = Index(session.settings, repository)
+    # One at a time: twine stops at the first that exists, and a cached page may not show it.
+    for wheel in index.lacking(wheels):
+        waits = backoff(session.settings)
+        while True:
+            ending = _twine(session, repository, index.password, work / wheel.name)
+            if ending.exit_code == 0 or _EXISTS.search(ending.output):
+                break
+            if not index.lacking([wheel]):  # Only the answer was lost.
+                break
+            problem = f"twine could not upload {wheel.name} to {repository}."
+            if not _may_pass(ending):
+                raise TfciError(problem, "Mend what it printed. A second run uploads the rest.")
+            if not waits:
+                raise InfrastructureError(problem, "A second run uploads the rest.")
+            time.sleep(waits.pop(0))
+    _confirm(session, index, wheels)
+
+
+def _may_pass(ending: Ending) -> bool:
+    if status := _STATUS.search(ending.output):
+        return is_transient(int(status[1]))
+    return bool(ending.timed_out_after or _NO_ANSWER.search(ending.output))
+
+
+def _twine(session: Session, repository: Repository, password: str, wheel: Path) -> Ending:
+    settings = session.settings
+    options = ["--non-interactive", "--disable-progress-bar", *repository.arguments]
+    argv = [sys.executable, "-m", "twine", "--no-color", "upload", *options, str(wheel)]
+    # An unset secret reaches a job as an empty password, which would stop trusted publishing.
+    environment = {k: v for k, v in settings.environment.items() if v or not k.startswith("TWINE_")}
+    # The run's own log does not know the password of a .pypirc, and a server may repeat it.
+    with open(os.devnull, "wb") as nowhere:
+        log = Log(session.log.feed, Secrets(filter(None, [password])), nowhere.fileno())
+        process = HostProcess(argv, settings.root, environment, session.run_id)
+        ending = supervise(process, log, session.signals.received, timeout=_LONGEST_UPLOAD, grace=1)
+    session.log.end_output()
+    return ending
+
+
+def _confirm(session: Session, index: Index, wheels: list[File]) -> None:
+    patience = float(session.settings.checked("TFCI_ARTIFACT_INDEX_TIMEOUT"))
+    deadline, wait = time.monotonic() + patience, 0.25
+    while True:
+        # The pages are read once for both purposes, since two reads may reach two caches.
+        links = index.links(wheels)
+        late = [wheel for wheel in wheels if wheel.name not in links]
+        if not late or (left := deadline - time.monotonic()) <= 0:
+            break
+        session.log.say(f"waiting for {index} to list {len(late)} more wheel(s)")
+        time.sleep(min(wait, left))
+        wait = min(wait * 2, 30)
+    if late:
+        problem = f"after {patience:g} s, {index} does not list {', '.join(w.name for w in late)}."
+        raise InfrastructureError(
+            problem, "Run the job again, or raise TFCI_ARTIFACT_INDEX_TIMEOUT."
+        )
+    cases = index.cases(wheels, links)
+    session.cases += cases
+    if any(case.red for case in cases):
+        raise TfciError(f"{index} does not serve what was uploaded.", "Look into the index.")
+    session.log.say(f"{index} serves all {len(wheels)} wheel(s)")
