@@ -51,9 +51,9 @@ def _steps(planner: Planner) -> Iterator[Step]:
             return
 
     staging, work = Store.named(settings, STAGING), planner.private_file("upload", "d")
-    members, tags = members_of(project, settings), tuple(project.config.verify.tags)
+    members, verify = members_of(project, settings), project.config.verify
     printed = version[-1].keeps if version else None
-    yield step(f"check {staging}", actions.Gather(staging, members, tags, printed, places, work))
+    yield step(f"check {staging}", actions.Gather(staging, members, verify, printed, places, work))
     if folders:
         yield step(f"publish to {folders.versions}VERSION/", actions.PublishVersion(folders, work))
     for repository in repositories:

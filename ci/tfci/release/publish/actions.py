@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfci.config.pipelines import Entry
+from tfci.config.schema.verifying import Verify
 from tfci.release.publish.places import Folders, Places, Repository
 from tfci.release.store import Store
 
@@ -28,7 +29,7 @@ class Stage(NamedTuple):
 class Gather(NamedTuple):
     staging: Store
     members: tuple[Entry, ...]
-    tags: tuple[str, ...]  # Globs that the wheels of a full set meet.
+    verify: Verify
     version_output: Path | None  # What the version step printed, if there is one.
     places: Places
     work: Path  # Holds the files and their manifest for the later steps.

@@ -2,12 +2,13 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.version import Version
 
+from tfci.config.schema.verifying import Verify
 from tfci.errors import TfciError
 from tfci.files import write_whole
 from tfci.release.publish import folders
@@ -23,7 +24,7 @@ from tfci.run.session import Session
 
 def gather(session: Session, action: Gather) -> None:
     """Leaves the files and their manifest in `work`, until the job ends."""
-    settings, (staging, members, tags, version_output, places, work) = session.settings, action
+    settings, (staging, members, verify, version_output, places, work) = session.settings, action
     (settings.output_dir / MANIFEST).unlink(missing_ok=True)
     shutil.rmtree(work, ignore_errors=True)
     session.cleanup.callback(shutil.rmtree, work, ignore_errors=True)
@@ -48,7 +49,7 @@ def gather(session: Session, action: Gather) -> None:
         session.note(f"{manifest.version} lacks the optional entry {name}.")
 
     _require(session, (_fetch(file, *homes[file.name], work) for file in manifest.files))
-    _require(session, _wheel_cases(manifest, () if manifest.missing else tags, work))
+    _require(session, _wheel_cases(manifest, verify, work))
     if places.folders:
         folders.lacking(folder, manifest)
     for repository in places.repositories:
@@ -87,11 +88,12 @@ def _fetch(file: File, home: Store, path: str, work: Path) -> Case:
     return check("matches the manifest", fault, file.name)
 
 
-def _wheel_cases(manifest: Manifest, tags: Sequence[str], work: Path) -> Iterator[Case]:
+def _wheel_cases(manifest: Manifest, verify: Verify, work: Path) -> Iterator[Case]:
     wheels = [work / file.name for file in manifest.wheels]
     for wheel in wheels:
         wrong = version_in(wheel.name) != Version(manifest.version)
         yield check("has the version", f"it is not of {manifest.version}." * wrong, wheel.name)
-        yield from static_cases(wheel)
+        yield from static_cases(wheel, verify.libraries)
     if wheels:
-        yield from set_cases(wheels, tags)
+        # The wheels of a missing optional entry may be the only ones with some tag.
+        yield from set_cases(wheels, () if manifest.missing else verify.tags)

@@ -1,0 +1,184 @@
+"""Publishing to pypiserver and to a GCS emulator, both on loopback."""
+
+import base64
+import hashlib
+import http.server
+import os
+import shutil
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import pytest
+import requests
+
+from tests.release.publish.releases import TODAY, Site, archive, wheel
+from tests.support import REPOSITORY, missing, wait_for
+from tfci.errors import InfrastructureError, TfciError
+
+PASSWORD = "sesame-4711"
+
+
+@pytest.fixture(scope="module")
+def programs():
+    argv = [REPOSITORY / "utilities/bin/toolchain", "publishing"]
+    done = subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        missing("the publishing toolchain cannot be installed")
+    return f"{done.stdout.strip()}/bin"
+
+
+@contextmanager
+def serving(*argv, cwd):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def listens():
+        assert server.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([*argv, "--port", str(port)], cwd=cwd) as server:
+        try:
+            wait_for(listens, 90)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def index(programs, tmp_path):
+    """It wants the password for reading too."""
+    (tmp_path / "packages").mkdir()
+    digest = base64.b64encode(hashlib.sha1(PASSWORD.encode()).digest()).decode()
+    (tmp_path / "htpasswd").write_text(f"me:{{SHA}}{digest}\n")
+    options = [
+        "-i",
+        "127.0.0.1",
+        "--disable-fallback",
+        "-P",
+        "htpasswd",
+        "-a",
+        "update,list,download",
+    ]
+    with serving(f"{programs}/pypi-server", "run", "packages", *options, cwd=tmp_path) as url:
+        yield url
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path)
+
+
+def use_index(site, url, password=PASSWORD):
+    (site.root / "pypirc").write_text(
+        f"[distutils]\nindex-servers = ours\n[ours]\nrepository = {url}\n"
+        f"username = me\npassword = {password}\n"
+    )
+    site.set(
+        ARTIFACT_FINAL_PYPI_ENABLE="1", ARTIFACT_FINAL_PYPI_ARGS="--config-file pypirc -r ours"
+    )
+
+
+@pytest.fixture
+def faulty(index):
+    """In front of the index: each answer takes the next fault that is listed for its method."""
+    faults = {"GET": [], "POST": []}
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, content = (faults[self.command] or [0]).pop(0), b""
+            if status in (0, "lost"):
+                real = requests.request(
+                    self.command, index + self.path, data=body, headers=dict(self.headers)
+                )
+                if status == "lost":
+                    return
+                status, content = real.status_code, real.content
+            self.send_response(status, f"not {PASSWORD}" if status == 400 else None)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = answer  # noqa: N815
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", faults
+        server.shutdown()
+
+
+def test_from_a_bucket_to_a_bucket_and_an_index_and_into_pip(programs, index, site, tmp_path):
+    emulator = [f"{programs}/gcp-storage-emulator", "start", "-M", "-q", "-H", "127.0.0.1"]
+    with serving(*emulator, "--default-bucket", "b", cwd=tmp_path) as gcs:
+        with_login = index.replace("://", f"://me:{PASSWORD}@")
+        with (tmp_path / "envs/up").open("a") as layer:
+            layer.write(
+                f"STORAGE_EMULATOR_HOST={gcs}\nTFCI_ARTIFACT_FINAL_GCS_URI=gs://b/nightly/\n"
+                "TFCI_ARTIFACT_STAGING_GCS_URI=gs://b/staging\nTFCI_ARTIFACT_FINAL_PYPI_ENABLE=1\n"
+                f"TFCI_ARTIFACT_FINAL_PYPI_ARGS='--repository-url {with_login}'\n"
+            )
+
+        def tfci(*arguments):
+            argv = [f"{programs}/python", REPOSITORY / "ci", "-C", tmp_path, *arguments]
+            done = subprocess.run(argv, capture_output=True, text=True, timeout=200, check=False)
+            assert PASSWORD not in done.stdout + done.stderr
+            assert done.returncode == 0, done.stdout + done.stderr
+            return done.stdout
+
+        for version in ("1.0.dev20250101", TODAY):
+            site.stage(version, wheel(version), archive(version))
+            for path in filter(os.path.isfile, site.staging.rglob("*")):
+                query = {"uploadType": "media", "name": str(path.relative_to(tmp_path / "dist"))}
+                url = f"{gcs}/upload/storage/v1/b/b/o"
+                requests.post(url, params=query, data=path.read_bytes()).raise_for_status()
+            tfci("run", "upload")
+        assert "0 of them new" in tfci("run", "upload")
+        assert f"{TODAY}: " in tfci("wheel", "published")
+        listing = requests.get(f"{gcs}/storage/v1/b/b/o", params={"prefix": "nightly/latest/"})
+        names = {item["name"].rpartition("/")[2] for item in listing.json()["items"]}
+        assert names == {wheel(TODAY)[0], "lib.zip", "manifest.json"}
+    for path in filter(os.path.isfile, (tmp_path / "build_output").rglob("*")):
+        assert PASSWORD.encode() not in path.read_bytes(), path
+
+    pip = [f"{programs}/python", "-m", "pip", "--isolated", "--disable-pip-version-check"]
+    options = ["--pre", "--no-cache-dir", "--target=installed", f"--index-url={with_login}/simple/"]
+    environment = {**os.environ, "PIP_CONFIG_FILE": os.devnull}
+    subprocess.run(
+        [*pip, "install", *options, "tiny-pkg"], cwd=tmp_path, env=environment, check=True
+    )
+    assert TODAY in (tmp_path / "installed/tiny_pkg.py").read_text()
+
+
+def test_an_index_that_refuses_drops_answers_and_caches(site, faulty):
+    url, faults = faulty
+    use_index(site, url)
+    site.stage("1.0")
+    faults["POST"] = [400]
+    with pytest.raises(TfciError, match="could not upload") as stop:
+        site.upload()
+    assert stop.value.exit_code == 1 and not site.published("latest")
+    assert b"not ***" in site.log and PASSWORD.encode() not in site.log
+
+    faults.update(GET=[503] + [404] * 50, POST=[429, "lost"])
+    site.set(ARTIFACT_INDEX_TIMEOUT="0")
+    with pytest.raises(InfrastructureError, match="does not list"):
+        site.upload()
+    assert b"409" in site.log and not site.published("latest")
+
+    faults["GET"] = [404] * 3
+    site.set(ARTIFACT_INDEX_TIMEOUT="60")
+    site.upload()
+    assert b"waiting for" in site.log and site.manifest("latest")["version"] == "1.0"
+
+
+def test_other_bytes_on_the_index_stop_everything(site, index):
+    use_index(site, index)
+    site.stage("1.0", wheel("1.0", code="# other"))
+    shutil.copy(site.staging / wheel("1.0")[0], site.root / "packages")
+    shutil.rmtree(site.staging)
+    site.stage("1.0")
+    with pytest.raises(TfciError, match="already, with other bytes"):
+        site.upload()
+    assert not site.final.exists()

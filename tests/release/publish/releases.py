@@ -1,0 +1,110 @@
+"""A project that stages small real wheels, and publishes them without a run's reports."""
+
+import base64
+import hashlib
+import json
+import os
+import time
+import zipfile
+
+from tfci.config.project import find_project
+from tfci.config.resolve import Request, resolve
+from tfci.jobs.catalog import plan_job
+from tfci.jobs.steps import Planner
+from tfci.jobs.upload import staging_steps
+from tfci.release.publish.records import write_verified
+from tfci.release.store import FINAL, Store
+from tfci.run.log import Log
+from tfci.run.plan import Scope
+from tfci.run.session import Session
+from tfci.run.signals import Signals
+
+TODAY = f"1.0.dev{time.strftime('%Y%m%d', time.gmtime())}"
+LAYER = """
+TFCI_ARTIFACT_STAGING_GCS_ENABLE=1
+TFCI_ARTIFACT_FINAL_GCS_ENABLE=1
+TFCI_ARTIFACT_RETRY_BACKOFF="0 0"
+TFCI_HISTORY_ENABLE=0
+"""
+CONFIG = """
+envs: {layers: [up]}
+pipelines:
+  night:
+    stages:
+      wheel: {matrix: [[a, "a,b"]]}
+      libtensorflow: {layers: [a], optional: true}
+"""
+
+
+def wheel(version, python="py3", code="", requires="*"):
+    """A file's name and the members of its archive."""
+    info, tag = f"tiny_pkg-{version}.dist-info", f"{python}-none-any"
+    members = {
+        "tiny_pkg.py": f"VERSION = {version!r}\n{code}",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: tiny-pkg\nVersion: {version}\n"
+        f"Requires-Python: !=2.{requires}\nDescription-Content-Type: text/plain\n\nTiny.\n",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
+    }
+    record = ""
+    for name, text in members.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode()
+        record += f"{name},sha256={digest.rstrip('=')},{len(text)}\n"
+    members[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n"
+    return f"tiny_pkg-{version}-{tag}.whl", members
+
+
+def archive(text, name="lib.zip"):
+    return name, {"lib.h": text}
+
+
+class Site:
+    def __init__(self, root):
+        self.root = root
+        (root / "envs").mkdir()
+        for name, text in {
+            "envs/up": LAYER,
+            "envs/a": "",
+            "envs/b": "",
+            "tfci.yaml": CONFIG,
+        }.items():
+            (root / name).write_text(text)
+        self.project = find_project(root)
+        self.settings = resolve(self.project, Request(dict(os.environ)))
+        self.staging, self.final = root / "dist/staging", root / "dist/published"
+
+    def set(self, **values):
+        values = {f"TFCI_{name}": value for name, value in values.items()}
+        self.settings = self.settings._replace(values={**self.settings.values, **values})
+
+    def stage(self, version, *files, job="wheel", layers="a"):
+        settings = self.settings._replace(layers=tuple(layers.split(",")))
+        settings.output_dir.mkdir(exist_ok=True)
+        files = dict(files or [wheel(version)])
+        for name, members in files.items():
+            with zipfile.ZipFile(settings.output_dir / name, "w") as file:
+                for member, text in members.items():
+                    file.writestr(zipfile.ZipInfo(member), text)
+        write_verified(settings.output_dir, version, files)
+        self._perform(staging_steps(Planner(self.project, settings, Scope()), job), settings)
+
+    def upload(self):
+        self._perform(plan_job(self.project, self.settings, "upload", Scope()).steps, self.settings)
+
+    def _perform(self, steps, settings):
+        self.log = bytearray()
+        with open(os.devnull, "wb") as nowhere:
+            log = Log(self.log.extend, settings.secrets(), nowhere.fileno())
+            self.session = Session(settings, settings.secrets(), log, Signals())
+            with self.session.cleanup:
+                for step in steps:
+                    step.action.perform(self.session)
+
+    def faults(self):
+        return "\n".join(case.message for case in self.session.cases if case.red)
+
+    def published(self, folder):
+        store = Store.named(self.settings, FINAL) / folder
+        return {name: store.read(name) for name in store.names()}
+
+    def manifest(self, folder):
+        return json.loads(self.published(folder)["manifest.json"])

@@ -1,0 +1,76 @@
+"""Where the job would publish, and how an index's pages are read."""
+
+import html
+import json
+import shlex
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.config.test_tensorflow import recorded, replay  # noqa: F401
+from tests.support import REPOSITORY
+from tfci.errors import UsageError
+from tfci.release.publish.index import index_url_of
+from tfci.release.publish.pages import Link, links_of
+from tfci.release.publish.places import places_of
+
+
+@recorded("commands.json", lambda run: run["job"] == "upload")
+def test_tensorflows_commands_and_places(replay, record):  # noqa: F811
+    version, *steps = json.loads(replay(record, "plan", "upload").stdout)["steps"]
+    argv = [word for word in version["argv"] if not word.startswith("--build_event_")]
+    assert {"argv": argv, "where": version["where"]} == record["commands"][0]
+    words = [word for command in record["commands"] for word in command["argv"]]
+    folders = {word.split('"')[0].rstrip("/") + "/" for word in words if word.startswith("gs://")}
+    shown = " ".join(step["name"] for step in steps).replace("VERSION/", "").split()
+    assert {word for word in shown if word.startswith("gs://")} == folders
+    assert ("pypi-warehouse" in shown) == ("twine" in words)
+
+
+def test_both_indexes_are_shown_and_no_password(site, tfci):
+    first = "--repository-url http://me:sesame-99@127.0.0.1:1/"
+    values = ["PYPI_ENABLE=1", f"PYPI_ARGS={first}", "GAR_ARGS=-r second -p sesame-77"]
+    shown = tfci("plan", "upload", *(f"--set=TFCI_ARTIFACT_FINAL_{v}" for v in values)).stdout
+    assert "@127.0.0.1:1/" in shown and "repository second" in shown and "sesame" not in shown
+
+
+def test_this_repositorys_no_upload_leaves_nothing(tfci):
+    layers = "py311,linux_x86,public_cache_push,nightly_upload,index_upload,no_upload"
+    call = ["-C", REPOSITORY, "--env", layers, "--json"]
+    assert json.loads(tfci(*call[:2], "plan", "upload", *call[2:]).stdout)["steps"] == []
+    values = json.loads(tfci(*call[:2], "env", "show", *call[2:]).stdout)
+    last = shlex.split(values["TFCI_BAZEL_COMMON_ARGS"])[-2:]
+    assert last == ["--noremote_upload_local_results", "--bes_backend="]
+
+
+def test_an_index_must_be_named_and_latest_needs_its_own_folder(site):
+    for latest in (".", "dist", "dist/published/", "dist/staging", "dist/published/1.0"):
+        site.set(ARTIFACT_LATEST_GCS_URI=latest)
+        with pytest.raises(UsageError, match="must stay"):
+            places_of(site.settings)
+    site.set(ARTIFACT_FINAL_PYPI_ENABLE="1")
+    with pytest.raises(UsageError, match="none is named"):
+        places_of(site.settings._replace(exported={}))
+
+
+def test_where_pip_reads_an_index():
+    assert index_url_of("https://upload.x.invalid/legacy/") == "https://x.invalid/simple/"
+    assert index_url_of("https://x.invalid/p/r") == "https://x.invalid/p/r/simple/"
+
+
+@settings(max_examples=20)
+@given(st.sets(st.text("ab+!&é -_", min_size=1).map("{}.whl".format)), st.booleans())
+def test_both_kinds_of_page_say_the_same(names, yanked):
+    base, urls = "http://x.invalid/simple/p/", {n: f"../../f/{quote(n)}#sha256=ab" for n in names}
+    page = "".join(
+        f'<a href="{html.escape(u)}"{" data-yanked" * yanked}>x</a>' for u in urls.values()
+    )
+    files = [
+        {"filename": name, "url": url, "hashes": {"sha256": "AB"}, "yanked": yanked and "why"}
+        for name, url in urls.items()
+    ]
+    links = {n: Link(f"http://x.invalid/{url[6:]}", "ab", yanked) for n, url in urls.items()}
+    assert links_of(base, "text/html", page) == links
+    assert links_of(base, "application/vnd.x+json", json.dumps({"files": files})) == links
