@@ -165,7 +165,7 @@ def test_an_index_that_refuses_drops_answers_and_caches(site, faulty):
     site.set(ARTIFACT_INDEX_TIMEOUT="0")
     with pytest.raises(InfrastructureError, match="does not list"):
         site.upload()
-    assert b"409" in site.log and not site.published("latest")
+    assert b"already exists" in site.log and not site.published("latest")
 
     faults["GET"] = [404] * 3
     site.set(ARTIFACT_INDEX_TIMEOUT="60")

@@ -136,3 +136,13 @@ def test_published_fails_when_stale_or_incomplete(site, tfci):
     assert (found := verdict())[0] == 1 and "it is missing" in found[1]
     (site.final / TODAY / "manifest.json").unlink()
     assert (found := verdict())[0] == 1 and "incomplete" in found[1]
+
+
+def test_the_version_step_names_the_folder_and_its_failure_stops_everything(site, tfci, write):
+    write("tfci.yaml", "envs: {layers: [up]}\nupload: {version: [{run: cat version}]}")
+    site.stage("1.0.dev20250101")
+    assert tfci("run", "upload").exit_code == 1
+    assert not site.final.exists()
+    write("version", '"1.0-dev20250101"\n')
+    assert tfci("run", "upload").exit_code == 0
+    assert site.manifest("1.0-dev20250101") == site.manifest("latest")

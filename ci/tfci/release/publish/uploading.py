@@ -57,7 +57,8 @@ def _may_pass(ending: Ending) -> bool:
 
 def _twine(session: Session, repository: Repository, password: str, wheel: Path) -> Ending:
     settings = session.settings
-    options = ["--non-interactive", "--disable-progress-bar", *repository.arguments]
+    # Some indexes say that a file exists only in their answer's body, which --verbose shows.
+    options = ["--non-interactive", "--disable-progress-bar", "--verbose", *repository.arguments]
     argv = [sys.executable, "-m", "twine", "--no-color", "upload", *options, str(wheel)]
     # An unset secret reaches a job as an empty password, which would stop trusted publishing.
     environment = {k: v for k, v in settings.environment.items() if v or not k.startswith("TWINE_")}
