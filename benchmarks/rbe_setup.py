@@ -18,7 +18,6 @@ def layered(files: dict[str, str]) -> dict[str, str]:
         ".bazelrc": (
             "common --noenable_bzlmod --repository_disable_download\n"
             "build --incompatible_strict_action_env\n"
-            "build --repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1\n"
             "build:linux_cpu_pycpp_test //:suite\n"
             + (_REPOSITORY / "framework/tools/bazelrc/remote.bazelrc").read_text()
         ),

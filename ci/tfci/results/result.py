@@ -44,7 +44,7 @@ class PathAction(msgspec.Struct, frozen=True):
 
 
 class CriticalPath(msgspec.Struct, frozen=True):
-    """The longest chain of actions that waited on each other. No number of workers shortens it."""
+    """The longest chain of actions that waited on each other, with their time in a queue."""
 
     seconds: float = 0.0
     actions: list[PathAction] = []  # The first to run comes first.
