@@ -27,6 +27,7 @@ def shell(source, tmp_path_factory):
     subprocess.run([*pip, "install", "--no-compile", *folder.glob("tfci-*.whl")], check=True)
     path = f"{folder}/venv/bin{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "TFCI_HISTORY_FILE": str(folder / "history")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # pip compiled nothing.
 
     def run(script, root):
         done = subprocess.run(
