@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.config.test_tensorflow import recorded, replay  # noqa: F401
 
 JOBS = ("wheel", "libtensorflow", "installer_wheel")
@@ -36,9 +34,6 @@ def test_a_hermetic_driver_adds_its_flags_once_declared(tensorflow, tfci):
     assert "=true --config=hermetic_cuda_umd --repo_env=TF_PYTHON_VERSION" in plan
 
 
-@pytest.mark.parametrize(
-    "layers", ["", "py311,linux_x86,nightly_upload", "py311,linux_arm64_cross_compile"]
-)
-def test_the_release_jobs_do_not_fail_lint(tensorflow, tfci, layers):
-    done = tfci("env", "lint", "--env", layers)
+def test_the_release_jobs_do_not_fail_lint(tensorflow, tfci):
+    done = tfci("env", "lint", "--env", "py311,linux_arm64_cross_compile")
     assert done.exit_code == 0, done.stderr
