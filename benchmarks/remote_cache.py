@@ -1,8 +1,7 @@
 """Usage: remote_cache.py [PATTERN...]
 
 A fresh clone of this repository on a warm remote cache, beside a cold build that fills it. Each
-starts its own Bazel server. With no pattern, it tests the framework's Python client, which needs
-the whole C library.
+starts its own Bazel server. With no pattern, each runs the whole of pycpp.
 """
 
 import json
@@ -50,4 +49,4 @@ def main(patterns: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["//tensorlet/python/client/..."])
+    main(sys.argv[1:] or ["--config=linux_cpu_pycpp_test"])
