@@ -9,6 +9,7 @@ tl_cc_library(
     srcs = ["operation.cc"],
     hdrs = ["operation.h"],
     deps = [
+        "//tensorlet/core/device",
         "//tensorlet/core/registry",
         "//tensorlet/core/registry:op_def",
         "//tensorlet/core/status",
@@ -27,6 +28,7 @@ tl_cc_test(
     name = "operation_test",
     deps = [
         ":operation",
+        ":test_runner",
         "//tensorlet/core/tensor:test_tensors",
     ],
 )

@@ -6,83 +6,111 @@
 #include <utility>
 
 namespace tensorlet {
+namespace {
 
-StatusOr<Operation> Operation::Create(const Registry& registry,
-                                      const std::string& name) {
-  TL_DECLARE_OR_RETURN(def, registry.FindOp(name));
-  return Operation(registry, *def);
+Status Naming(const OpDef& op, const Status& error) {
+  return Status(error.code(), error.message() + " [Op:" + op.name + "]");
 }
 
-Operation::Operation(const Registry& registry, const OpDef& def)
-    : registry_(&registry), def_(&def) {
+}  // namespace
+
+StatusOr<std::vector<Tensor>> Invocation::Run(
+    std::vector<Tensor> inputs) const {
+  for (Tensor& input : inputs) {
+    if (&input.device() == device) continue;
+    StatusOr<Tensor> copy = input.On(*device);
+    if (!copy.ok()) return Naming(*def, copy.status());
+    input = std::move(copy).value();
+  }
+  KernelContext context(std::move(inputs), attrs, *device, kernel.data);
+  const Status status = kernel.compute(context);
+  if (!status.ok()) return Naming(*def, status);
+
+  std::vector<Tensor> outputs = context.TakeOutputs();
+  bool as_defined = outputs.size() == output_dtypes.size();
+  for (size_t i = 0; as_defined && i < outputs.size(); ++i)
+    as_defined = outputs[i].dtype() == output_dtypes[i];
+  if (as_defined) return outputs;
+  return Naming(
+      *def, Status(Code::kInternal,
+                   "The kernel's outputs are not those that the op defines"));
+}
+
+Operation::Operation(const OpDef& def) : def_(&def) {
   for (const AttrDef& attr : def.attrs) {
     if (attr.default_value) attrs_.emplace(attr.name, *attr.default_value);
   }
 }
 
 Status Operation::SetAttr(const std::string& name, AttrValue value) {
-  for (const AttrDef& attr : def_->attrs) {
-    if (attr.name != name) continue;
-    if (value.index() != static_cast<size_t>(attr.type)) {
-      return NamingTheOp(
-          InvalidArgument("Attribute " + name + " has another type"));
-    }
-    attrs_.insert_or_assign(name, std::move(value));
-    return Status();
+  const AttrDef* attr = def_->FindAttr(name);
+  if (attr == nullptr)
+    return Naming(*def_, InvalidArgument("No attribute is named " + name));
+  if (TypeOf(value) != attr->type) {
+    return Naming(*def_,
+                  InvalidArgument("Attribute " + name + " has another type"));
   }
-  return NamingTheOp(InvalidArgument("No attribute is named " + name));
+  attrs_.insert_or_assign(name, std::move(value));
+  return Status();
 }
 
-StatusOr<std::vector<Tensor>> Operation::Run(
-    const std::vector<Tensor>& inputs) const {
-  KernelContext context(inputs, attrs_);
-  const Status status = RunKernel(inputs, context);
-  if (!status.ok()) return NamingTheOp(status);
-  std::vector<Tensor> outputs = context.TakeOutputs();
-  if (outputs.size() != def_->outputs.size()) {
-    return NamingTheOp(
-        Status(Code::kInternal, "The kernel gave the wrong number of outputs"));
-  }
-  return outputs;
+StatusOr<const AttrValue*> Operation::GetAttr(const std::string& name) const {
+  const auto found = attrs_.find(name);
+  if (found != attrs_.end()) return &found->second;
+  return Naming(*def_, InvalidArgument(def_->FindAttr(name)
+                                           ? "Attribute " + name + " is not set"
+                                           : "No attribute is named " + name));
 }
 
-Status Operation::RunKernel(const std::vector<Tensor>& inputs,
-                            KernelContext& context) const {
-  for (const AttrDef& attr : def_->attrs) {
-    if (attrs_.count(attr.name) == 0)
-      return InvalidArgument("Attribute " + attr.name + " is not set");
+StatusOr<Invocation> Operation::Prepare(
+    const Registry& registry, const std::vector<TensorType>& inputs) const {
+  for (const AttrDef& attr : def_->attrs)
+    TL_RETURN_IF_ERROR(GetAttr(attr.name).status());
+  const StatusOr<DataType> dtype = KernelDataType(inputs);
+  if (!dtype.ok()) return Naming(*def_, dtype.status());
+
+  const Device* device = device_ ? device_ : &Device::Cpu();
+  for (const TensorType& input : inputs) {
+    if (device_ == nullptr && device->is_cpu()) device = input.device;
   }
-  TL_DECLARE_OR_RETURN(dtype, KernelDataType(inputs));
-  TL_DECLARE_OR_RETURN(kernel, registry_->FindKernel(def_->name, dtype));
-  return kernel(context);
+  auto kernel = registry.FindKernel(def_->name, dtype.value(), device->type());
+  if (!kernel.ok()) {
+    device = &Device::Cpu();
+    kernel = registry.FindKernel(def_->name, dtype.value(), device->type());
+  }
+  if (!kernel.ok()) return Naming(*def_, kernel.status());
+
+  std::vector<DataType> outputs;
+  for (const ArgDef& output : def_->outputs)
+    outputs.push_back(DeclaredDataType(output).value_or(dtype.value()));
+  return Invocation{def_, attrs_, kernel.value(), device, std::move(outputs)};
+}
+
+std::optional<DataType> Operation::DeclaredDataType(const ArgDef& arg) const {
+  if (arg.dtype || arg.type_attr.empty()) return arg.dtype;
+  return std::get<DataType>(attrs_.at(arg.type_attr));
 }
 
 StatusOr<DataType> Operation::KernelDataType(
-    const std::vector<Tensor>& inputs) const {
+    const std::vector<TensorType>& inputs) const {
   if (inputs.size() != def_->inputs.size()) {
     return InvalidArgument("Expected " + std::to_string(def_->inputs.size()) +
                            " inputs, but got " + std::to_string(inputs.size()));
   }
   std::optional<DataType> shared;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const ArgDef& input = def_->inputs[i];
-    if (!input.dtype && !shared) shared = inputs[i].dtype();
-    const DataType expected = input.dtype ? *input.dtype : *shared;
-    if (inputs[i].dtype() != expected) {
-      return InvalidArgument("Input " + input.name + " was expected to be " +
-                             DataTypeName(expected) + ", but is " +
-                             DataTypeName(inputs[i].dtype()));
+    const std::optional<DataType> declared = DeclaredDataType(def_->inputs[i]);
+    if (!declared && !shared) shared = inputs[i].dtype;
+    const DataType expected = declared ? *declared : *shared;
+    if (inputs[i].dtype != expected) {
+      return InvalidArgument("Input " + def_->inputs[i].name +
+                             " was expected to be " + DataTypeName(expected) +
+                             ", but is " + DataTypeName(inputs[i].dtype));
     }
   }
-  if (!shared && !def_->outputs[0].type_attr.empty())
-    return std::get<DataType>(attrs_.at(def_->outputs[0].type_attr));
-  if (!shared)
-    return Status(Code::kUnimplemented, "No input's dtype picks a kernel");
+  if (!shared) shared = DeclaredDataType(def_->outputs[0]);
+  if (!shared) return Status(Code::kUnimplemented, "No dtype picks a kernel");
   return *shared;
-}
-
-Status Operation::NamingTheOp(const Status& error) const {
-  return Status(error.code(), error.message() + " [Op:" + def_->name + "]");
 }
 
 }  // namespace tensorlet

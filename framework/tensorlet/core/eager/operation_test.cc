@@ -3,6 +3,7 @@
 #include "tensorlet/core/eager/operation.h"
 
 #include "gtest/gtest.h"
+#include "tensorlet/core/eager/test_runner.h"
 #include "tensorlet/core/tensor/test_tensors.h"
 
 namespace tensorlet {
@@ -14,61 +15,64 @@ Status Pick(KernelContext& context) {
 
 class OperationTest : public testing::Test {
  protected:
-  Operation Define(const OpDef& def) {
-    EXPECT_TRUE(registry_.AddOp(def, {{DataType::kInt32, Pick}}).ok());
-    return Operation::Create(registry_, def.name).value();
+  StatusOr<Tensor> Run(const OpDef& def, const std::vector<Tensor>& inputs,
+                       const Attrs& attrs = {}) {
+    Registry registry;
+    TL_RETURN_IF_ERROR(registry.AddOp(def, {{DataType::kInt32, Pick}}));
+    return RunOp(registry, def.name, inputs, attrs);
   }
 
-  Registry registry_;
   const AttrDef second_ = {"second", AttrType::kBool, false};
-  Operation pick_ = Define({"Pick", {{"a"}, {"b"}}, {second_}});
+  const OpDef pick_ = {"Pick", {{"a"}, {"b"}}, {second_}};
   const Tensor one_ = MakeTensor<int32_t>({}, {1});
   const Tensor two_ = MakeTensor<int32_t>({}, {2});
   const Tensor yes_ = MakeTensor<bool>({}, {true});
 };
 
 TEST_F(OperationTest, UsesTheDefaultUntilAnAttributeIsSet) {
-  EXPECT_EQ(Values<int32_t>(pick_.Run({one_, two_}).value()[0]),
-            std::vector{1});
-  ASSERT_TRUE(pick_.SetAttr("second", true).ok());
-  EXPECT_EQ(Values<int32_t>(pick_.Run({one_, two_}).value()[0]),
-            std::vector{2});
+  EXPECT_EQ(Values<int32_t>(Run(pick_, {one_, two_}).value()), std::vector{1});
+  EXPECT_EQ(
+      Values<int32_t>(Run(pick_, {one_, two_}, {{"second", true}}).value()),
+      std::vector{2});
 }
 
 TEST_F(OperationTest, RefusesUnknownAndMistypedAttributes) {
-  EXPECT_EQ(pick_.SetAttr("third", true).message(),
+  EXPECT_EQ(Operation(pick_).SetAttr("third", true).message(),
             "No attribute is named third [Op:Pick]");
-  EXPECT_EQ(pick_.SetAttr("second", Dims{1}).message(),
+  EXPECT_EQ(Operation(pick_).SetAttr("second", Dims{1}).message(),
             "Attribute second has another type [Op:Pick]");
 }
 
 TEST_F(OperationTest, NeedsAttributesThatHaveNoDefault) {
-  const Operation op =
-      Define({"Strict", {{"a"}}, {{"second", AttrType::kBool}}});
-  EXPECT_EQ(op.Run({one_}).status().message(),
+  const OpDef strict = {"Strict", {{"a"}}, {{"second", AttrType::kBool}}};
+  EXPECT_EQ(Run(strict, {one_}).status().message(),
             "Attribute second is not set [Op:Strict]");
 }
 
 TEST_F(OperationTest, CountsInputs) {
-  EXPECT_EQ(pick_.Run({one_}).status().message(),
+  EXPECT_EQ(Run(pick_, {one_}).status().message(),
             "Expected 2 inputs, but got 1 [Op:Pick]");
 }
 
 TEST_F(OperationTest, InputsShareADtype) {
-  EXPECT_EQ(pick_.Run({one_, yes_}).status().message(),
+  EXPECT_EQ(Run(pick_, {one_, yes_}).status().message(),
             "Input b was expected to be int32, but is bool [Op:Pick]");
 }
 
 TEST_F(OperationTest, InputOfFixedDtypeDoesNotPickTheKernel) {
-  const Operation op =
-      Define({"Fixed", {{"a", DataType::kBool}, {"b"}}, {second_}});
-  EXPECT_TRUE(op.Run({yes_, one_}).ok());
-  EXPECT_EQ(op.Run({one_, one_}).status().code(), Code::kInvalidArgument);
+  const OpDef fixed = {"Fixed", {{"a", DataType::kBool}, {"b"}}, {second_}};
+  EXPECT_TRUE(Run(fixed, {yes_, one_}, {{"second", true}}).ok());
+  EXPECT_EQ(Run(fixed, {one_, one_}).status().code(), Code::kInvalidArgument);
 }
 
 TEST_F(OperationTest, MissingOutputIsAnInternalError) {
-  const Operation op = Define({"Pair", {{"a"}}, {second_}, {{"x"}, {"y"}}});
-  EXPECT_EQ(op.Run({one_}).status().code(), Code::kInternal);
+  const OpDef pair = {"Pair", {{"a"}}, {second_}, {{"x"}, {"y"}}};
+  EXPECT_EQ(Run(pair, {one_}).status().code(), Code::kInternal);
+}
+
+TEST_F(OperationTest, OutputOfAnotherDtypeIsAnInternalError) {
+  const OpDef test = {"Test", {{"a"}}, {second_}, {{"x", DataType::kBool}}};
+  EXPECT_EQ(Run(test, {one_}).status().code(), Code::kInternal);
 }
 
 }  // namespace

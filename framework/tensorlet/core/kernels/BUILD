@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-load("//tools:cc.bzl", "tl_cc_library")
+load("//tools:cc.bzl", "tl_cc_library", "tl_cc_plugin")
 
 package(default_visibility = ["//tensorlet:__subpackages__"])
 
@@ -18,4 +18,10 @@ tl_cc_library(
         "//tensorlet/core/registry",
         "//tensorlet/core/status",
     ],
+)
+
+# Importing tensorlet loads every library in this folder.
+tl_cc_plugin(
+    name = "libram_filesystem.so",
+    deps = ["//tensorlet/core/filesystem/ram"],
 )

@@ -22,6 +22,10 @@ using Attrs = std::map<std::string, AttrValue, std::less<>>;
 // In the order of AttrValue's alternatives.
 enum class AttrType { kBool, kType, kIntList, kInt, kFloat, kString };
 
+inline AttrType TypeOf(const AttrValue& value) {
+  return static_cast<AttrType>(value.index());
+}
+
 struct AttrDef {
   std::string name;
   AttrType type;
@@ -39,6 +43,14 @@ struct ArgDef {
 
 // What an op takes and gives, whichever kernel computes it.
 struct OpDef {
+  // Null if there is none.
+  const AttrDef* FindAttr(const std::string& attr_name) const {
+    for (const AttrDef& attr : attrs) {
+      if (attr.name == attr_name) return &attr;
+    }
+    return nullptr;
+  }
+
   std::string name;
   std::vector<ArgDef> inputs;
   std::vector<AttrDef> attrs = {};

@@ -5,6 +5,17 @@
 namespace tensorlet {
 
 Status Registry::AddOp(const OpDef& op, const std::vector<KernelDef>& kernels) {
+  if (op.outputs.empty())
+    return InvalidArgument("Op " + op.name + " has no output");
+  for (const auto* args : {&op.inputs, &op.outputs}) {
+    for (const ArgDef& arg : *args) {
+      const AttrDef* attr = op.FindAttr(arg.type_attr);
+      if (!arg.type_attr.empty() && !(attr && attr->type == AttrType::kType)) {
+        return InvalidArgument("Op " + op.name + " has no type attribute " +
+                               arg.type_attr);
+      }
+    }
+  }
   if (!ops_.emplace(op.name, op).second) {
     return Status(Code::kAlreadyExists,
                   "Op " + op.name + " is already registered");
@@ -16,10 +27,12 @@ Status Registry::AddOp(const OpDef& op, const std::vector<KernelDef>& kernels) {
 
 Status Registry::AddKernel(const std::string& op, KernelDef kernel) {
   TL_RETURN_IF_ERROR(FindOp(op).status());
-  if (!kernels_.emplace(std::pair(op, kernel.dtype), kernel.compute).second) {
-    return Status(
-        Code::kAlreadyExists,
-        "Op " + op + " already has a kernel for " + DataTypeName(kernel.dtype));
+  if (!kernels_
+           .emplace(std::tuple(op, kernel.dtype, kernel.device_type), kernel)
+           .second) {
+    return Status(Code::kAlreadyExists,
+                  "Op " + op + " already has a kernel for " +
+                      DataTypeName(kernel.dtype) + " on " + kernel.device_type);
   }
   return Status();
 }
@@ -31,14 +44,13 @@ StatusOr<const OpDef*> Registry::FindOp(const std::string& name) const {
   return &found->second;
 }
 
-StatusOr<Kernel> Registry::FindKernel(const std::string& op,
-                                      DataType dtype) const {
-  const auto found = kernels_.find({op, dtype});
-  if (found == kernels_.end()) {
-    return InvalidArgument(std::string("No kernel for dtype ") +
-                           DataTypeName(dtype));
-  }
-  return found->second;
+StatusOr<KernelDef> Registry::FindKernel(const std::string& op, DataType dtype,
+                                         const std::string& device_type) const {
+  auto found = kernels_.find({op, dtype, device_type});
+  if (found == kernels_.end()) found = kernels_.find({op, dtype, kAnyDevice});
+  if (found != kernels_.end()) return found->second;
+  return InvalidArgument(std::string("No kernel for dtype ") +
+                         DataTypeName(dtype));
 }
 
 }  // namespace tensorlet

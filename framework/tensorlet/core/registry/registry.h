@@ -5,7 +5,7 @@
 
 #include <map>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "tensorlet/core/registry/kernel.h"
@@ -14,7 +14,8 @@
 
 namespace tensorlet {
 
-// Ops by name, and their kernels by dtype. Once filled, any thread may read it.
+// Ops by name, and their kernels by dtype and device type. Once filled, any
+// thread may read it.
 class Registry {
  public:
   Status AddOp(const OpDef& op, const std::vector<KernelDef>& kernels = {});
@@ -22,11 +23,12 @@ class Registry {
 
   // The definition lives as long as the registry.
   StatusOr<const OpDef*> FindOp(const std::string& name) const;
-  StatusOr<Kernel> FindKernel(const std::string& op, DataType dtype) const;
+  StatusOr<KernelDef> FindKernel(const std::string& op, DataType dtype,
+                                 const std::string& device_type = "CPU") const;
 
  private:
   std::map<std::string, OpDef> ops_;
-  std::map<std::pair<std::string, DataType>, Kernel> kernels_;
+  std::map<std::tuple<std::string, DataType, std::string>, KernelDef> kernels_;
 };
 
 }  // namespace tensorlet

@@ -30,7 +30,7 @@ TEST_F(RegistryTest, FindsAnOpByName) {
 }
 
 TEST_F(RegistryTest, FindsAKernelByDtype) {
-  EXPECT_EQ(registry_.FindKernel("Echo", DataType::kFloat64).value(),
+  EXPECT_EQ(registry_.FindKernel("Echo", DataType::kFloat64).value().compute,
             &Echo::Compute<double>);
   EXPECT_EQ(registry_.FindKernel("Echo", DataType::kBool).status().message(),
             "No kernel for dtype bool");

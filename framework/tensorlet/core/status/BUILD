@@ -10,6 +10,13 @@ tl_cc_library(
     hdrs = ["status.h"],
 )
 
+tl_cc_library(
+    name = "catching",
+    srcs = ["catching.cc"],
+    hdrs = ["catching.h"],
+    deps = [":status"],
+)
+
 tl_cc_test(
     name = "status_test",
     deps = [":status"],

@@ -35,6 +35,17 @@ std::string Status::ToString() const {
   return ok() ? CodeName(code_) : CodeName(code_) + (": " + message_);
 }
 
+Status Status::About(const std::string& subject) const {
+  return ok() ? *this : Status(code_, subject + ": " + message_);
+}
+
+Status ForeignStatus(int number, const char* message) {
+  if (number == 0) return Status();
+  const bool known = number > 0 && Code{number} <= Code::kUnauthenticated;
+  const Code code = known ? Code{number} : Code::kUnknown;
+  return Status(code, message ? message : CodeName(code));
+}
+
 Status InvalidArgument(std::string message) {
   return Status(Code::kInvalidArgument, std::move(message));
 }

@@ -44,12 +44,18 @@ class [[nodiscard]] Status {
   const std::string& message() const { return message_; }
   std::string ToString() const;
 
+  // An error with "SUBJECT: " before its message. Success stays as it is.
+  Status About(const std::string& subject) const;
+
  private:
   Code code_ = Code::kOk;
   std::string message_;
 };
 
 Status InvalidArgument(std::string message);
+
+// From a plugin's code and message, either of which may be missing or unknown.
+Status ForeignStatus(int code, const char* message);
 
 // A value, or the reason that there is none.
 template <typename T>

@@ -25,6 +25,7 @@ tl_cc_library(
     deps = [
         ":dtype",
         ":shape",
+        "//tensorlet/core/device",
         "//tensorlet/core/status",
     ],
 )

@@ -7,22 +7,37 @@
 #include <cstdint>
 #include <memory>
 
+#include "tensorlet/core/device/device.h"
 #include "tensorlet/core/status/status.h"
 #include "tensorlet/core/tensor/dtype.h"
 #include "tensorlet/core/tensor/shape.h"
 
 namespace tensorlet {
 
-// A dense, row-major array. Copies share one buffer, so only the code that
-// allocated a tensor may write to it.
+// What is known of a tensor before it is computed.
+struct TensorType {
+  DataType dtype;
+  const Device* device;
+};
+
+// A dense, row-major array. Copies share one buffer, so only its sole
+// holder may write to it.
 class Tensor {
  public:
   // The elements are not initialised.
-  static StatusOr<Tensor> Allocate(DataType dtype, Shape shape);
+  static StatusOr<Tensor> Allocate(DataType dtype, Shape shape,
+                                   const Device& device = Device::Cpu());
 
   // The same buffer under a shape with as many elements.
   StatusOr<Tensor> Reshaped(Shape shape) const;
 
+  // This tensor if it lies on `device`, or else a copy there.
+  StatusOr<Tensor> On(const Device& device) const;
+
+  bool IsSoleHolder() const;
+
+  const Device& device() const { return *device_; }
+  TensorType type() const { return {dtype_, device_}; }
   DataType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t size() const { return shape_.num_elements(); }
@@ -39,10 +54,12 @@ class Tensor {
   }
 
  private:
-  Tensor(DataType dtype, Shape shape, std::shared_ptr<void> buffer);
+  Tensor(DataType dtype, Shape shape, const Device& device,
+         std::shared_ptr<void> buffer);
 
   DataType dtype_;
   Shape shape_;
+  const Device* device_;
   std::shared_ptr<void> buffer_;
 };
 

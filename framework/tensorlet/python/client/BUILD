@@ -7,7 +7,12 @@ package(default_visibility = ["//tensorlet:__subpackages__"])
 tl_py_library(
     name = "c_api",
     srcs = ["c_api.py"],
-    data = ["//tensorlet/c:libtensorlet.so"],
+    data = ["//tensorlet/c:libraries"],
+    # A sanitizer's runtime must be in a process from its start.
+    target_compatible_with = select({
+        "//tensorlet/options:asan": ["@platforms//:incompatible"],
+        "//conditions:default": [],
+    }),
     deps = ["//tensorlet/python/errors"],
 )
 

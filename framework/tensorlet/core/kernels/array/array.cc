@@ -116,15 +116,15 @@ Status RegisterArrayOps(Registry& registry) {
   const AttrDef perm = {"perm", AttrType::kIntList};
   TL_RETURN_IF_ERROR(registry.AddOp({"BroadcastTo", {{"input"}}, {shape}},
                                     AllTypes::Kernels<BroadcastTo>()));
-  TL_RETURN_IF_ERROR(
-      registry.AddOp({"Identity", {{"input"}}}, AllTypes::Kernels<Identity>()));
+  TL_RETURN_IF_ERROR(registry.AddOp({"Identity", {{"input"}}},
+                                    AllTypes::Kernels<Identity>(kAnyDevice)));
   TL_RETURN_IF_ERROR(registry.AddOp({"Reshape", {{"tensor"}}, {shape}},
-                                    AllTypes::Kernels<Reshape>()));
+                                    AllTypes::Kernels<Reshape>(kAnyDevice)));
   TL_RETURN_IF_ERROR(registry.AddOp(
       {"SelectV2", {{"condition", DataType::kBool}, {"x"}, {"y"}}},
       AllTypes::Kernels<Select>()));
   TL_RETURN_IF_ERROR(registry.AddOp({"StopGradient", {{"input"}}},
-                                    AllTypes::Kernels<Identity>()));
+                                    AllTypes::Kernels<Identity>(kAnyDevice)));
   return registry.AddOp({"Transpose", {{"x"}}, {perm}},
                         AllTypes::Kernels<Transpose>());
 }

@@ -106,12 +106,11 @@ Status Broadcast(KernelContext& context, DataType result,
   const Tensor& x = context.input(0);
   const Tensor& y = context.input(1);
   TL_DECLARE_OR_RETURN(shape, BroadcastShapes(x.shape(), y.shape()));
-  TL_DECLARE_OR_RETURN(out, Tensor::Allocate(result, shape));
+  TL_DECLARE_OR_RETURN(out, context.ForwardOrAllocateOutput(result, shape));
   Cursor x_at(shape, BroadcastStrides(x.shape(), shape));
   Cursor y_at(shape, BroadcastStrides(y.shape(), shape));
-  apply(x.data<void>(), x_at, y.data<void>(), y_at, out.mutable_data<void>(),
-        out.size());
-  return context.AddOutput(out);
+  apply(x.data<void>(), x_at, y.data<void>(), y_at, out, shape.num_elements());
+  return Status();
 }
 
 template <typename Function>

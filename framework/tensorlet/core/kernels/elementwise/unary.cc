@@ -96,9 +96,11 @@ struct Unary {
   template <typename T>
   static Status Compute(KernelContext& context) {
     const Tensor& x = context.input(0);
+    using Result = decltype(Function()(T()));
     TL_DECLARE_OR_RETURN(
-        out, context.AllocateOutput<decltype(Function()(T()))>(x.shape()));
-    std::transform(x.data<T>(), x.data<T>() + x.size(), out, Function());
+        out, context.ForwardOrAllocateOutput(DataTypeOf<Result>(), x.shape()));
+    std::transform(x.data<T>(), x.data<T>() + x.size(),
+                   static_cast<Result*>(out), Function());
     return Status();
   }
 };

@@ -2,18 +2,12 @@
 
 #include "tensorlet/core/kernels/matmul/matmul.h"
 
-#include <algorithm>
-
 #include "tensorlet/core/indexing/broadcast.h"
 #include "tensorlet/core/indexing/cursor.h"
+#include "tensorlet/core/kernels/matmul/multiply.h"
 
 namespace tensorlet {
 namespace {
-
-// How the last two axes of a tensor read as a matrix.
-struct Layout {
-  int64_t rows, columns, row_stride, column_stride;
-};
 
 Layout MatrixLayout(const Shape& shape, bool transpose) {
   const int64_t rows = shape.dim(shape.rank() - 2);
@@ -25,19 +19,6 @@ Layout MatrixLayout(const Shape& shape, bool transpose) {
 Shape BatchShape(const Shape& shape) {
   return Shape::Create(Dims(shape.dims().begin(), shape.dims().end() - 2))
       .value();
-}
-
-template <typename T>
-void Multiply(const T* a, Layout left, const T* b, Layout right, T* out) {
-  for (int64_t i = 0; i < left.rows; ++i, out += right.columns) {
-    std::fill_n(out, right.columns, 0);
-    for (int64_t k = 0; k < left.columns; ++k) {
-      const T scale = a[i * left.row_stride + k * left.column_stride];
-      const T* row = b + k * right.row_stride;
-      for (int64_t j = 0; j < right.columns; ++j)
-        out[j] += scale * row[j * right.column_stride];
-    }
-  }
 }
 
 struct MatMul {

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tools:cc.bzl", "tl_cc_library")
+
+package(default_visibility = ["//tensorlet:__subpackages__"])
+
+tl_cc_library(
+    name = "ram",
+    srcs = ["ram.cc"],
+    linkopts = ["-pthread"],
+    deps = ["//tensorlet/c:plugin"],
+    alwayslink = True,
+)
