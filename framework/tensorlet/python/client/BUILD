@@ -17,10 +17,17 @@ tl_py_library(
 )
 
 tl_py_library(
+    name = "executor",
+    srcs = ["executor.py"],
+    deps = [":c_api"],
+)
+
+tl_py_library(
     name = "handles",
     srcs = ["handles.py"],
     deps = [
         ":c_api",
+        ":executor",
         "//tensorlet/python/framework:dtypes",
         "//tensorlet/python/framework:tensor_shape",
     ],

@@ -5,13 +5,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from ctypes import POINTER, Array, c_int, c_int64, c_void_p
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tensorlet.python.client.c_api import library
+from tensorlet.python.client import executor
+from tensorlet.python.client.c_api import c_string, int64s, library
 from tensorlet.python.framework.dtypes import DType, as_dtype
 from tensorlet.python.framework.tensor_shape import TensorShape
 
@@ -39,33 +40,38 @@ class TensorHandle:
         array = np.asarray(array, order="C")
         pointer = c_void_p()
         library.TL_NewTensor(
-            dtype, _int64s(array.shape), array.ndim, array.ctypes.data, array.nbytes, pointer
+            dtype, int64s(array.shape), array.ndim, array.ctypes.data, array.nbytes, pointer
         )
         return TensorHandle(pointer)
 
     def to_array(self) -> NDArray[Any]:
-        dtype, shape = self.description
-        array = np.empty(shape.as_list(), dtype.as_numpy_dtype)
+        array = np.empty(self.shape.as_list(), self.dtype.as_numpy_dtype)
         library.TL_TensorRead(self.pointer, array.ctypes.data, array.nbytes)
         return array
 
-    @property
-    def dtype(self) -> DType:
-        return self.description[0]
+    def copy_to(self, device: str) -> TensorHandle:
+        pointer = c_void_p()
+        library.TL_TensorCopyToDevice(self.pointer, c_string(device), pointer)
+        return TensorHandle(pointer)
 
-    @property
+    @functools.cached_property
+    def dtype(self) -> DType:
+        number = c_int()
+        library.TL_TensorType(self.pointer, number)
+        return as_dtype(number.value)
+
+    @functools.cached_property
     def shape(self) -> TensorShape:
-        return self.description[1]
+        """Waits for the op that makes the tensor."""
+        dims, rank = POINTER(c_int64)(), c_int()
+        library.TL_TensorDescribe(self.pointer, c_int(), dims, rank)
+        return TensorShape(dims[: rank.value])
 
     @property
     def device(self) -> str:
-        return "/job:localhost/replica:0/task:0/device:CPU:0"
-
-    @functools.cached_property
-    def description(self) -> tuple[DType, TensorShape]:
-        dtype, dims, rank = c_int(), POINTER(c_int64)(), c_int()
-        library.TL_TensorDescribe(self.pointer, dtype, dims, rank)
-        return as_dtype(dtype.value), TensorShape(dims[: rank.value])
+        name = c_char_p()
+        library.TL_TensorDevice(self.pointer, name)
+        return (name.value or b"").decode()
 
 
 class OpHandle:
@@ -73,24 +79,25 @@ class OpHandle:
 
     _delete = library.TL_DeleteOp
 
-    def __init__(self, name: str, /, **attrs: AttrValue) -> None:
+    def __init__(self, name: str, device: str = "", /, **attrs: AttrValue) -> None:
         self._pointer = c_void_p()
-        library.TL_NewOp(name.encode(), self._pointer)
+        library.TL_NewOp(c_string(name), self._pointer)
+        library.TL_OpSetDevice(self._pointer, c_string(device))
         for attr, value in attrs.items():
             if isinstance(value, bool):
-                library.TL_OpSetAttrBool(self._pointer, attr.encode(), value)
+                library.TL_OpSetAttrBool(self._pointer, c_string(attr), value)
             elif isinstance(value, int):
-                library.TL_OpSetAttrInt(self._pointer, attr.encode(), _int64s([value])[0])
+                library.TL_OpSetAttrInt(self._pointer, c_string(attr), int64s([value])[0])
             elif isinstance(value, float):
-                library.TL_OpSetAttrFloat(self._pointer, attr.encode(), value)
+                library.TL_OpSetAttrFloat(self._pointer, c_string(attr), value)
             elif isinstance(value, str):
                 text = value.encode()
-                library.TL_OpSetAttrString(self._pointer, attr.encode(), text, len(text))
+                library.TL_OpSetAttrString(self._pointer, c_string(attr), text, len(text))
             elif isinstance(value, DType):
-                library.TL_OpSetAttrType(self._pointer, attr.encode(), value.as_datatype_enum)
+                library.TL_OpSetAttrType(self._pointer, c_string(attr), value.as_datatype_enum)
             else:
                 library.TL_OpSetAttrIntList(
-                    self._pointer, attr.encode(), _int64s(value), len(value)
+                    self._pointer, c_string(attr), int64s(value), len(value)
                 )
 
     def __del__(self) -> None:
@@ -99,17 +106,13 @@ class OpHandle:
     def run(self, inputs: Sequence[TensorHandle]) -> TensorHandle:
         pointers = (c_void_p * len(inputs))(*(handle.pointer for handle in inputs))
         output = c_void_p()
-        library.TL_Execute(self._pointer, pointers, len(inputs), output, 1)
+        library.TL_ExecuteOn(
+            executor.current.executor.pointer, self._pointer, pointers, len(inputs), output, 1
+        )
         return TensorHandle(output)
 
 
 def restart_random_streams() -> None:
     """Starts every seeded stream of RandomUniform again."""
+    executor.sync_devices()
     library.TL_RestartRandomStreams()
-
-
-def _int64s(values: Sequence[int]) -> Array[c_int64]:
-    array = (c_int64 * len(values))(*values)
-    if array[:] != list(values):  # ctypes truncates without a word.
-        raise ValueError(f"{values} is out of range for int64")
-    return array

@@ -5,7 +5,7 @@ import functools
 from ctypes import c_char_p, c_int, c_ubyte, c_void_p
 from dataclasses import dataclass
 
-from tensorlet.python.client.c_api import library
+from tensorlet.python.client.c_api import c_string, library
 from tensorlet.python.framework.dtypes import DType, as_dtype
 
 # In the order of TL_AttrType.
@@ -42,7 +42,7 @@ def op_def(name: str) -> OpDef:
     """Raises NotFoundError if no op has that name."""
     pointer, stateful = c_void_p(), c_ubyte()
     inputs, outputs, attrs = c_int(), c_int(), c_int()
-    library.TL_FindOpDef(name.encode(), pointer)
+    library.TL_FindOpDef(c_string(name), pointer)
     library.TL_OpDefDescribe(pointer, inputs, outputs, attrs, stateful)
     return OpDef(
         name,

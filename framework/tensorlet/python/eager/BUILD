@@ -8,6 +8,7 @@ tl_py_library(
     name = "tensor",
     srcs = ["tensor.py"],
     deps = [
+        ":devices",
         "//tensorlet/python/autodiff:tape",
         "//tensorlet/python/client:handles",
         "//tensorlet/python/framework:conversion",
@@ -32,4 +33,13 @@ tl_py_library(
 tl_py_test(
     name = "devices_test",
     deps = [":devices"],
+)
+
+tl_py_test(
+    name = "async_test",
+    deps = [
+        ":tensor",
+        "//tensorlet/python/client:executor",
+        "//tensorlet/python/errors",
+    ],
 )

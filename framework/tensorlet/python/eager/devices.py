@@ -60,6 +60,11 @@ def current_device() -> str:
     return _scope.name
 
 
+def is_local(name: str) -> bool:
+    """Whether a name from `current_device` leaves the op to this process."""
+    return name.startswith("/job:localhost/") or not name.startswith("/job:")
+
+
 @contextlib.contextmanager
 def device(device_name: str | DeviceSpec | None) -> Iterator[None]:
     """Places the ops that this thread runs inside. It refines the outer scope; None clears that."""

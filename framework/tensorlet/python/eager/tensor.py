@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tensorlet.python.autodiff import tape
 from tensorlet.python.client.handles import AttrValue, OpHandle, TensorHandle
+from tensorlet.python.eager.devices import current_device, is_local
 from tensorlet.python.framework import dtypes
 from tensorlet.python.framework.conversion import to_array
 from tensorlet.python.framework.dtypes import DType, DTypeLike, as_dtype
@@ -152,7 +153,8 @@ def convert_to_tensor(value: TensorLike, dtype: DTypeLike | None = None) -> Tens
     """A tensor as it is, a variable's current value, or a new tensor of anything else."""
     wanted = None if dtype is None else as_dtype(dtype)
     if not isinstance(value, Operand):
-        return Tensor(TensorHandle.from_array(to_array(value, wanted)))
+        handle, device = TensorHandle.from_array(to_array(value, wanted)), current_device()
+        return Tensor(handle.copy_to(device) if device and is_local(device) else handle)
     if wanted is not None and wanted != value.dtype:
         raise ValueError(f"Expected {wanted.name}, but the tensor is {value.dtype.name}")
     return value._as_tensor()
@@ -176,8 +178,9 @@ _cached_op = functools.lru_cache(maxsize=1024, typed=True)(OpHandle)
 
 
 def run_locally(op_type: str, inputs: tuple[Tensor, ...], attrs: Mapping[str, AttrValue]) -> Tensor:
-    """Runs an op in this process, unseen by interceptors and tapes."""
-    return Tensor(_cached_op(op_type, **attrs).run([tensor.handle for tensor in inputs]))
+    """Runs an op on the current device of this process, unseen by interceptors and tapes."""
+    op = _cached_op(op_type, current_device(), **attrs)
+    return Tensor(op.run([tensor.handle for tensor in inputs]))
 
 
 def execute(op_type: str, *values: TensorLike, **attrs: AttrValue) -> Tensor:
