@@ -18,3 +18,12 @@ config_setting(
     name = "monolithic",
     define_values = {"framework_shared_object": "false"},
 )
+
+# No platform has this, so a target that asks for it is skipped. @platforms//:incompatible would
+# need a repository that is downloaded.
+constraint_value(
+    name = "unsupported",
+    constraint_setting = ":support",
+)
+
+constraint_setting(name = "support")

@@ -10,7 +10,7 @@ tl_py_library(
     data = ["//tensorlet/c:libraries"],
     # A sanitizer's runtime must be in a process from its start.
     target_compatible_with = select({
-        "//tensorlet/options:asan": ["@platforms//:incompatible"],
+        "//tensorlet/options:asan": ["//tensorlet/options:unsupported"],
         "//conditions:default": [],
     }),
     deps = ["//tensorlet/python/errors"],
