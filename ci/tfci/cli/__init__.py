@@ -17,6 +17,7 @@ from tfci.cli.env import env
 from tfci.cli.history import history
 from tfci.cli.jobs import list_, plan, run
 from tfci.cli.junit import junit
+from tfci.cli.pipelines import matrix, merge
 from tfci.cli.selection import affected, changed
 from tfci.cli.wheel import wheel
 from tfci.errors import InfrastructureError, TfciError
@@ -38,7 +39,20 @@ def tfci(directory: Path | None) -> None:
         os.chdir(directory)
 
 
-for command in (affected, changed, docker, env, history, junit, list_, plan, run, wheel):
+for command in (
+    affected,
+    changed,
+    docker,
+    env,
+    history,
+    junit,
+    list_,
+    matrix,
+    merge,
+    plan,
+    run,
+    wheel,
+):
     tfci.add_command(command)
 for command in (*adoption.COMMANDS, *repro.COMMANDS):
     tfci.add_command(command)

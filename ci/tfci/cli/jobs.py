@@ -1,68 +1,107 @@
 """`tfci run`, `plan` and `list`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from tfci.cli import options
+from tfci.cli import completion, options, pipelines
+
+_name = click.argument("name", metavar="JOB|PIPELINE", shell_complete=completion.jobs)
 
 
 @click.command(epilog="Example: tfci run pycpp --env py312,linux_x86,no_docker")
-@click.argument("job")
+@_name
 @options.env_option
 @options.set_option
 @options.scope_options
+@pipelines.entry_option
+@click.option("--resume", is_flag=True, help="Repeat only the entries that have not passed.")
+@click.option("--fail-fast", is_flag=True, help="Stop at the first entry that does not pass.")
+@click.option(
+    "--after",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Skip the entry unless what it needs has passed, by the output folders in DIR.",
+)
 def run(
-    job: str, base: str | None, shard: tuple[int, int] | None, fix: bool, **choices: Any
+    name: str,
+    base: str | None,
+    shard: tuple[int, int] | None,
+    fix: bool,
+    entry: str | None,
+    resume: bool,
+    fail_fast: bool,
+    after: Path | None,
+    **choices: Any,
 ) -> None:
-    """Run a job, and leave its reports in the output folder."""
+    """Run a job or a pipeline, and leave its reports in the output folder."""
     from tfci.jobs.catalog import plan_job
     from tfci.run import runner
     from tfci.run.plan import Scope
 
-    project = options.current_project()
-    settings = options.load_settings(project, strict=True, dry=False, **choices)
-    result = runner.run(plan_job(project, settings, job, Scope(base, shard, fix)))
+    project, scope = options.current_project(), Scope(base, shard, fix)
+    if name in project.config.pipelines:
+        from tfci.pipelines import running
+
+        pipeline = pipelines.opened(project, name, scope, strict=True, dry=False, **choices)
+        result = running.run(pipeline, entry, resume=resume, fail_fast=fail_fast, earlier=after)
+    else:
+        pipelines.refuse(name, entry=entry, resume=resume, fail_fast=fail_fast, after=after)
+        settings = options.load_settings(project, strict=True, dry=False, **choices)
+        result = runner.run(plan_job(project, settings, name, scope))
     raise click.exceptions.Exit(result.exit_code)
 
 
 @click.command(epilog="Example: tfci plan pycpp --env py312,macos_arm64 --host macos")
-@click.argument("job")
+@_name
 @options.settings_options
 @options.scope_options
+@pipelines.entry_option
 @options.json_option
 def plan(
-    job: str,
+    name: str,
     base: str | None,
     shard: tuple[int, int] | None,
     fix: bool,
+    entry: str | None,
     as_json: bool,
     **choices: Any,
 ) -> None:
     """Show the steps that `run` would execute."""
     from tfci.jobs.catalog import plan_job
-    from tfci.run import showing
+    from tfci.pipelines import showing as of_pipeline
+    from tfci.run import showing as of_job
     from tfci.run.plan import Scope
 
-    project = options.current_project()
-    settings = options.load_settings(project, **choices)
-    planned = plan_job(project, settings, job, Scope(base, shard, fix))
-    if as_json:
-        options.print_json(showing.as_json(planned))
+    project, scope = options.current_project(), Scope(base, shard, fix)
+    if name in project.config.pipelines:
+        pipeline = pipelines.opened(project, name, scope, **choices)
+        plans = [(e, pipeline.plan_of(e, pipeline.settings_of(e))) for e in pipeline.only(entry)]
+        data, lines = of_pipeline.as_json(plans), of_pipeline.as_text(plans)
     else:
-        click.echo("\n".join(showing.as_text(planned)))
+        pipelines.refuse(name, entry=entry)
+        planned = plan_job(project, options.load_settings(project, **choices), name, scope)
+        data, lines = of_job.as_json(planned), of_job.as_text(planned)
+    if as_json:
+        options.print_json(data)
+    else:
+        click.echo("\n".join(lines))
 
 
-@click.command("list")
+@click.command("list", epilog="Example: tfci list --json")
 @options.json_option
 def list_(as_json: bool) -> None:
-    """List the jobs and the layers."""
+    """List the jobs, the pipelines and the layers."""
     from tfci.config.mentions import opening_comment
     from tfci.jobs.catalog import descriptions
 
     project = options.current_project()
-    layers = {name: opening_comment(path) for name, path in project.layers().items()}
-    sections = {"jobs": descriptions(project), "layers": layers}
+    sections = {
+        "jobs": descriptions(project),
+        "pipelines": {name: own.description for name, own in project.config.pipelines.items()},
+        "layers": {name: opening_comment(path) for name, path in project.layers().items()},
+    }
     if as_json:
         options.print_json(sections)
         return

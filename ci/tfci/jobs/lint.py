@@ -1,14 +1,15 @@
-"""`env lint`: the files on their own, then the chosen list, then the plans that it gives."""
+"""`env lint`: the files on their own, then the chosen list and each pipeline's, with their plans."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tfci.config.lint import lint_assignments, lint_configs, lint_files
 from tfci.config.mentions import read_script
+from tfci.config.pipelines import Entry, entries_of
 from tfci.config.places import Finding, Place
 from tfci.config.project import Project
 from tfci.config.resolve import Request, resolve
 from tfci.config.settings import Settings
-from tfci.errors import UsageError
+from tfci.errors import UsageError, did_you_mean
 from tfci.jobs.catalog import descriptions, plan_job
 from tfci.run.plan import Scope
 from tfci.tools.bazelrc import configs_in
@@ -16,7 +17,9 @@ from tfci.tools.bazelrc import configs_in
 
 def lint(project: Project, request: Request) -> list[Finding]:
     found: dict[tuple[Place, str], Finding] = {}
-    for findings in (lint_files(project, request), _lint_list(project, request)):
+    parts = [lint_files(project, request), _lint_list(project, request, descriptions(project))]
+    parts += [_lint_pipeline(project, request, name) for name in project.config.pipelines]
+    for findings in parts:
         try:
             for finding in findings:
                 found.setdefault((finding.where, finding.problem), finding)
@@ -26,11 +29,37 @@ def lint(project: Project, request: Request) -> list[Finding]:
     return sorted(found.values(), key=lambda finding: finding.where)
 
 
-def _lint_list(project: Project, request: Request) -> Iterator[Finding]:
+def _lint_pipeline(project: Project, request: Request, name: str) -> Iterator[Finding]:
+    jobs: dict[tuple[str, ...], set[str]] = {}
+    for entry in checked_entries(project, name):
+        jobs.setdefault(entry.layers, set()).add(entry.job)
+    for layers, names in jobs.items():
+        try:
+            yield from _lint_list(project, request._replace(layers=",".join(layers)), sorted(names))
+        except UsageError as error:
+            yield Finding.of(error)
+
+
+def checked_entries(project: Project, name: str) -> list[Entry]:
+    """A pipeline's entries, once their jobs and layers are known to exist."""
+    jobs, entries = descriptions(project), entries_of(project, name)
+    if name in jobs:
+        problem = f"{name} names both a pipeline and a job."
+        raise UsageError(problem, "Rename the pipeline.", entries[0].place)
+    for entry in entries:
+        if entry.job not in jobs:
+            cure = f"{did_you_mean(entry.job, jobs)}Name one with `job:`; `tfci list` shows them."
+            raise UsageError(f"there is no job {entry.job}.", cure, entry.place)
+        for layer in entry.layers:
+            project.layer_file(layer, entry.place)
+    return entries
+
+
+def _lint_list(project: Project, request: Request, jobs: Iterable[str]) -> Iterator[Finding]:
     settings = resolve(project, request)
     yield from lint_assignments(project, settings)
     yield from settings.findings
-    for job in descriptions(project):
+    for job in jobs:
         try:
             plan = plan_job(project, settings, job, Scope(linting=True))
         except UsageError as error:

@@ -19,7 +19,8 @@ JUNIT = "junit.xml"
 INVOCATIONS = "Bazel_Test_and_Build_Results/sponge_log.xml"
 RESULT = "result.json"
 HTML = "index.html"
-_REPORTS = (RESULT, JUNIT, INVOCATIONS, HTML, LOG)
+FAILURES = "failures.json"
+REPORTS = (RESULT, JUNIT, INVOCATIONS, HTML, FAILURES, LOG)
 
 LOG_HEADING = "# tfci run "
 _LOCK = ".tfci.lock"
@@ -49,7 +50,7 @@ class OutputFolder:
         with self._files:
             last = self._lock()
             self.killed_run = last.running
-            for name in _REPORTS:
+            for name in REPORTS:
                 self._clear(name, last)
             self._save()
             self._log = self._files.enter_context((self.path / LOG).open("w+b"))

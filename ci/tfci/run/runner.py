@@ -22,7 +22,7 @@ from tfci.files import atomic_write, write_whole
 from tfci.reports import terminal
 from tfci.reports.messages import warn
 from tfci.results import history
-from tfci.results.failures import Failure
+from tfci.results.failures import Failure, write_failures
 from tfci.results.invocations import write_invocations
 from tfci.results.junit.merge import Merger
 from tfci.results.junit.read import read_cases
@@ -121,6 +121,8 @@ def _report(
             settings, result, junit, red, lambda text: log.say(terminal.warning(text))
         )
         failures = [replace(f, mark=mark) for f, mark in zip(failures, marks, strict=True)]
+    with folder.writing(output_folder.FAILURES) as path:
+        write_failures(path, failures)
     listed = [(k, mask(value), str(settings.origin(k))) for k, value in settings.values.items()]
     with folder.writing(output_folder.HTML) as path:
         write_report(path, result, failures, read_cases(junit), listed)

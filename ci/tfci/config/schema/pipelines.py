@@ -22,9 +22,9 @@ class Stage(Section, frozen=True):
     needs: Annotated[list[str], Meta(description="Stages whose entries must pass first.")] = []
     changed: Annotated[bool, Meta(description="Keep to what changed since the base.")] = False
     shards: Annotated[int, Meta(ge=1, le=256, description="Entries for each layer list.")] = 1
-    optional: Annotated[
-        bool, Meta(description="If it does not pass, say so and go on without it.")
-    ] = False
+    optional: Annotated[bool, Meta(description="What needs it runs even if it does not pass.")] = (
+        False
+    )
     runner: Annotated[
         list[str], Meta(description="GitHub's `runs-on` labels. Default: the pipeline's.")
     ] = []

@@ -1,0 +1,80 @@
+"""`tfci matrix` and `merge`, and what `run` and `plan` need for a pipeline."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tfci.cli import completion, options
+
+if TYPE_CHECKING:
+    from tfci.config.project import Project
+    from tfci.config.settings import Settings
+    from tfci.pipelines.planning import Pipeline
+    from tfci.run.plan import Scope
+
+entry_option = click.option("--entry", metavar="ID", help="Keep to one entry of the pipeline.")
+_pipeline = click.argument("name", metavar="PIPELINE", shell_complete=completion.jobs)
+
+
+def opened(
+    project: "Project",
+    name: str,
+    scope: "Scope",
+    layers: str | None,
+    overrides: Sequence[str],
+    **choices: Any,
+) -> "Pipeline":
+    from tfci.config.resolve import layer_names
+    from tfci.pipelines.planning import open_pipeline
+
+    def load(listed: str, held: Sequence[str]) -> "Settings":
+        more = [*overrides, *held]
+        return options.load_settings(project, layers=listed, overrides=more, **choices)
+
+    if scope.shard:
+        raise click.UsageError("--shard is for a job. Give a pipeline's stage `shards: N`.")
+    added = layer_names([os.environ.get("TFCI", "") if layers is None else layers])
+    return open_pipeline(project, name, added, load)._replace(scope=scope)
+
+
+def refuse(name: str, **given: object) -> None:
+    for option, value in given.items():
+        if value:
+            flag = f"--{option.replace('_', '-')}"
+            raise click.UsageError(f"{flag} is for a pipeline, and {name} is none.")
+
+
+@click.command(epilog="Example: tfci matrix nightly")
+@_pipeline
+@options.env_option
+@options.set_option
+@options.json_option
+def matrix(name: str, as_json: bool, **choices: Any) -> None:
+    """Print a pipeline's entries as a GitHub job matrix, which is JSON on one line."""
+    import json
+
+    from tfci.pipelines.showing import described
+    from tfci.run.plan import Scope
+
+    pipeline = opened(options.current_project(), name, Scope(), **choices)
+    click.echo(json.dumps({"include": list(map(described, pipeline.entries))}))
+
+
+@click.command(epilog="Example: tfci merge nightly downloads")
+@_pipeline
+@click.argument("source", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@options.env_option
+@options.set_option
+def merge(name: str, source: Path, **choices: Any) -> None:
+    """Report on a pipeline whose entries ran elsewhere, from their output folders in DIR.
+
+    It exits as `run` would have, and fails if an entry has no report.
+    """
+    from tfci.pipelines import running
+    from tfci.run.plan import Scope
+
+    result = running.merge(opened(options.current_project(), name, Scope(), **choices), source)
+    raise click.exceptions.Exit(result.exit_code)

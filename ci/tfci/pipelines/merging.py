@@ -1,0 +1,168 @@
+"""Writes the reports of a whole pipeline on top of its entries'."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from xml.etree import ElementTree
+
+import msgspec
+from msgspec.structs import replace
+
+from tfci.files import write_whole
+from tfci.pipelines.outcomes import Outcome, overall
+from tfci.pipelines.planning import Pipeline
+from tfci.reports import terminal
+from tfci.reports.html import write_report
+from tfci.results.cases import Case, Counts
+from tfci.results.failures import Failure, read_failures, write_failures
+from tfci.results.invocations import write_invocations
+from tfci.results.junit.merge import Merger
+from tfci.results.junit.read import read_cases
+from tfci.results.result import Checkout, EntryResult, RunResult, StepResult
+from tfci.results.verdict import Judgement
+from tfci.run import output_folder
+from tfci.run.log import Log
+from tfci.run.output_folder import OutputFolder
+
+
+def write_reports(
+    pipeline: Pipeline,
+    outcomes: Sequence[Outcome],
+    folder: OutputFolder,
+    log: Log,
+    run_id: str,
+    checkout: Checkout,
+    started: float,
+) -> RunResult:
+    top, settings = folder.path, pipeline.settings
+    with folder.writing(output_folder.JUNIT) as junit, Merger(junit) as merger:
+        added = [_add_cases(merger, outcome, top) for outcome in outcomes]
+    outcomes, counts = [pair[0] for pair in added], [pair[1] for pair in added]
+    ran = [top / outcome.entry.id for outcome in outcomes if outcome.result]
+    with folder.writing(output_folder.INVOCATIONS) as path:
+        _merge_invocations(path, ran)
+    for place in ran:
+        with suppress(FileNotFoundError), (place / output_folder.LOG).open("rb") as file:
+            while chunk := file.read(1 << 20):
+                folder.log(chunk)
+
+    judgement = overall(outcomes)
+    result = RunResult(
+        verdict=judgement.verdict,
+        exit_code=judgement.exit_code,
+        counts=merger.counts,
+        steps=[_step(*pair, started) for pair in zip(outcomes, counts, strict=True)],
+        job=pipeline.name,
+        layers=[],
+        id=run_id,
+        checkout=checkout,
+        quarantined=sum(outcome.result.quarantined for outcome in outcomes if outcome.result),
+        entries=list(map(_entry, outcomes)),
+        started=round(started, 3),
+        seconds=round(time.time() - started, 3),
+    )
+    failures = [failure for outcome in outcomes for failure in _failures(pipeline, outcome, top)]
+    with folder.writing(output_folder.FAILURES) as path:
+        write_failures(path, failures)
+    with folder.writing(output_folder.RESULT) as path:
+        write_whole(path, f"{json.dumps(msgspec.to_builtins(result), indent=2)}\n".encode())
+    mask = settings.secrets().mask
+    listed = [(k, mask(value), str(settings.origin(k))) for k, value in settings.values.items()]
+    with folder.writing(output_folder.HTML) as path:
+        write_report(path, result, failures, read_cases(junit), listed)
+    log.say(terminal.summary(result, failures, top))
+    return result
+
+
+def _add_cases(merger: Merger, outcome: Outcome, top: Path) -> tuple[Outcome, Counts]:
+    """A report that does not hold the cases that its result counts is not believed."""
+    if not outcome.result:
+        return outcome, merger.add_cases([_case(outcome)])
+    counts = merger.add_file(top / outcome.entry.id / output_folder.JUNIT, suite=outcome.entry.id)
+    if outcome.passed and counts != outcome.result.counts:
+        reason = "its junit.xml does not agree with its result.json"
+        outcome = Outcome(outcome.entry, Judgement("failed", 1, reason))
+        counts += merger.add_cases([_case(outcome)])
+    return outcome, counts
+
+
+def _case(outcome: Outcome) -> Case:
+    """For an entry that has no cases of its own."""
+    entry, judgement = outcome.entry, outcome.judgement
+    if judgement:
+        return Case(suite=entry.id, name=entry.job, outcome="error", message=judgement.reason)
+    return Case(suite=entry.id, name=entry.job, outcome="skipped", message=outcome.skipped_for)
+
+
+def _failures(pipeline: Pipeline, outcome: Outcome, top: Path) -> Iterator[Failure]:
+    entry = outcome.entry
+    if outcome.result:
+        for failure in read_failures(top / entry.id / output_folder.FAILURES):
+            case = replace(failure.case, suite=f"{entry.id} {failure.case.suite}")
+            yield replace(failure, case=case, step=f"{entry.id}: {failure.step}")
+    elif outcome.judgement:
+        command = f"tfci run {pipeline.name} --entry {entry.id}"
+        yield Failure(case=_case(outcome), step=entry.id, reproduce=command)
+
+
+def _step(outcome: Outcome, counts: Counts, started: float) -> StepResult:
+    entry, judgement, result = outcome.entry, outcome.judgement, outcome.result
+    step = StepResult(
+        name=entry.id,
+        argv=None,
+        where="container" if result and result.image else "host",
+        verdict=judgement.verdict if judgement else "skipped",
+        reason=judgement.reason if judgement else outcome.skipped_for,
+        counts=counts,
+        notes=["It is optional, so nothing waits for it."]
+        * (entry.optional and not outcome.passed),
+    )
+    if not result:
+        return step
+    notes = [*result.notes, *(note for own in result.steps for note in own.notes)]
+    return replace(
+        step,
+        exit_code=result.exit_code,
+        started=max(result.started, started),
+        seconds=0.0 if outcome.resumed else result.seconds,
+        notes=[
+            *step.notes,
+            *notes,
+            *["It passed earlier, and was not repeated."] * outcome.resumed,
+        ],
+        targets=[target for own in result.steps for target in own.targets],
+    )
+
+
+def _entry(outcome: Outcome) -> EntryResult:
+    entry = outcome.entry
+    return EntryResult(
+        id=entry.id,
+        job=entry.job,
+        layers=outcome.result.layers if outcome.result else list(entry.layers),
+        verdict=outcome.judgement.verdict if outcome.judgement else "skipped",
+        optional=entry.optional,
+        resumed=outcome.resumed,
+    )
+
+
+def _merge_invocations(path: Path, folders: Sequence[Path]) -> None:
+    write_invocations(path, [])
+    root = ElementTree.parse(path).getroot()
+    for folder in folders:
+        with suppress(OSError, ElementTree.ParseError):
+            root[0].extend(ElementTree.parse(folder / output_folder.INVOCATIONS).iter("testcase"))
+    cases = list(root[0])
+    stamps = [stamp for case in cases if (stamp := case.get("timestamp"))]
+    root.attrib = root[0].attrib = {
+        "name": root.attrib["name"],
+        "time": f"{sum(float(case.get('time', 0)) for case in cases):.3f}",
+        **({"timestamp": min(stamps)} if stamps else {}),
+        "tests": str(len(cases)),
+        "errors": str(len(root.findall("*/*/error"))),
+        "failures": str(len(root.findall("*/*/failure"))),
+    }
+    ElementTree.indent(root)
+    write_whole(path, b'<?xml version="1.0"?>\n' + ElementTree.tostring(root) + b"\n")

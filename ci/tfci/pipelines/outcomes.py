@@ -1,0 +1,63 @@
+"""What became of each entry, and the verdict over them all."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tfci.config.pipelines import Entry
+from tfci.results import verdict
+from tfci.results.result import RunResult
+from tfci.results.verdict import Judgement
+from tfci.run import output_folder
+
+MOST_RESULT_BYTES = 256 * 1024 * 1024
+_GRAVITY = ("interrupted", "failed", "infrastructure", "passed")
+
+
+class Outcome(NamedTuple):
+    entry: Entry
+    judgement: Judgement | None  # None if it was skipped.
+    result: RunResult | None = None  # If it ran, here or elsewhere.
+    skipped_for: str = ""
+    resumed: bool = False
+
+    @classmethod
+    def of(cls, entry: Entry, result: RunResult, *, resumed: bool = False) -> "Outcome":
+        red = (step for step in result.steps if step.verdict not in ("passed", "skipped"))
+        reason = next((f"{step.name}: {step.reason}" for step in red), "")
+        judgement = Judgement(result.verdict, result.exit_code, reason)
+        return cls(entry, judgement, result, resumed=resumed)
+
+    @property
+    def passed(self) -> bool:
+        return self.judgement is not None and self.judgement.verdict == "passed"
+
+
+def stored_result(folder: Path) -> RunResult | None:
+    """Nothing, unless the folder has a whole result with its cases."""
+    path = folder / output_folder.RESULT
+    try:
+        if path.stat().st_size > MOST_RESULT_BYTES or not (folder / output_folder.JUNIT).is_file():
+            return None
+        return msgspec.json.decode(path.read_bytes(), type=RunResult)
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError):
+        return None
+
+
+def unmet_needs(entry: Entry, known: Mapping[str, Outcome]) -> str:
+    """Why the entry cannot run, or nothing if it can."""
+    needed = (known[need] for need in entry.needs if need in known)
+    unmet = [need.entry.id for need in needed if not need.passed and not need.entry.optional]
+    return f"skipped, since it needs {', '.join(unmet)}, which did not pass" if unmet else ""
+
+
+def overall(outcomes: Iterable[Outcome]) -> Judgement:
+    """The first of the gravest. An entry that was skipped is no pass."""
+    listed = list(outcomes)
+    judgements = [outcome.judgement for outcome in listed if outcome.judgement]
+    gravest = min(judgements, key=lambda j: _GRAVITY.index(j.verdict), default=verdict.PASSED)
+    if gravest.verdict == "passed" and len(judgements) < len(listed):
+        return Judgement("failed", 1)
+    return gravest
