@@ -6,6 +6,11 @@ envs:
   rules:
     - layers: py3*
       conflicts: py3*
+    - layers: [rbe, public_cache*]
+      after: linux_*
+      conflicts: [rbe, public_cache*]
+    - layers: rbe
+      needs_config: rbe_$TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX
     - layers: [no_docker, release]
       after: linux_*
     - layers: nightly_upload

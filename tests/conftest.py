@@ -28,6 +28,7 @@ def clean_environment():
         for name in list(os.environ):
             if name.startswith(("TFCI", "GIT_", "GITHUB_", "KOKORO_")) and "SSL" not in name:
                 patch.delenv(name)
+        patch.setenv("TFCI_BAZEL_RETRY_BACKOFF", "0")
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "test")
@@ -101,8 +102,9 @@ def stand_in(write, monkeypatch):
 
 
 @pytest.fixture
-def tensorflow(shared, tmp_path) -> Path:
+def tensorflow(shared, tmp_path, monkeypatch) -> Path:
     """Makes `tmp_path` a checkout with TensorFlow's layers and .bazelrc."""
+    monkeypatch.setenv("TFCI_REMOTE_PROBE_TIMEOUT", "0")  # Its clusters and caches are real.
     checkout = shared / "tensorflow-ci/checkout"
     for source in checkout.rglob("*"):
         if source.is_file():

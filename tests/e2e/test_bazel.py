@@ -134,7 +134,7 @@ def test_with_no_grace_the_test_still_ends(hanging):
 def test_a_killed_server_is_infrastructure(clone, hanging):
     bazel = [clone / "utilities/bin/bazel", "info", "server_pid"]
     server = int(subprocess.check_output(bazel, cwd=clone / "framework"))
-    run, test = hanging()
+    run, test = hanging("--set=TFCI_BAZEL_COMMAND_RETRIES=0")
     os.kill(server, signal.SIGKILL)
     assert run.wait() == 75
     assert "its server crashed or was killed" in red_cases(clone)[-1]

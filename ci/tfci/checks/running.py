@@ -18,9 +18,9 @@ from tfci.results.junit.merge import Merger
 from tfci.results.verdict import Ending, Evidence, judge
 from tfci.run.log import Log
 from tfci.run.plan import Step
+from tfci.run.retries import Retries
 from tfci.run.session import Session
 from tfci.run.supervise import supervise
-from tfci.tools import bazel
 
 # POSIX systems allow at least 256 kB, which the environment shares.
 _MOST_ARGUMENT_BYTES = 100_000
@@ -112,12 +112,24 @@ class _Runner:
         for batch in batches(check.files):
             if signals:
                 return [Ending(None, interrupted_by=signals[0])]
+            command = step._replace(argv=(*wrapper, *(step.argv or ()), *batch))
+            if step.verb:
+                return [self._bazel(command, log)]
             try:
-                process = session.start(step._replace(argv=(*wrapper, *(step.argv or ()), *batch)))
+                process = session.start(command)
             except InfrastructureError as error:
                 return [Ending(None, error=error)]
             endings.append(supervise(process, log, signals, timeout=step.timeout, grace=grace))
         return endings
+
+    def _bazel(self, step: Step, log: Log) -> Ending:
+        *earlier, last = Retries(self._session, step, log).run()
+        for fault in filter(None, (attempt.fault for attempt in earlier)):
+            self._session.note(f"{step.name} was run again, as {fault.reason}")
+        if last.fault and not last.fault.beside:
+            error = InfrastructureError(last.fault.reason)
+            return last.ending._replace(exit_code=last.ending.exit_code or 1, error=error)
+        return last.ending
 
     def _judge(
         self, check: PlannedCheck, step: Step, endings: Sequence[Ending], text: str
@@ -128,8 +140,6 @@ class _Runner:
         for ending, _ in red:
             if ending.exit_code and ending.error:
                 self.faults.append(str(ending.error))
-            elif step.verb and ending.exit_code in bazel.INFRASTRUCTURE:
-                self.faults.append(f"Bazel failed, as {bazel.INFRASTRUCTURE[ending.exit_code]}.")
         root = self._session.settings.root
         _, answered, targets = text.rpartition(f"\n{_ANSWER}\n")
         for ending, judgement in red:
