@@ -65,6 +65,11 @@ libtensorflow:
         ${CC:-cc} smoke.c -Iinclude -Llib -ltensorlet -Wl,-rpath,'$ORIGIN/lib' -o smoke
         ./smoke
 
+repro:
+  swap:
+    rbe: []
+    public_cache_push: public_cache
+
 selection:
   everything: [utilities/bin, utilities/toolchains, utilities/Dockerfile]
   inert: [docs/, "*.md", LICENSE]

@@ -1,5 +1,6 @@
 """`tfci run`, `plan` and `list`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def run(
     **choices: Any,
 ) -> None:
     """Run a job or a pipeline, and leave its reports in the output folder."""
-    from tfci.jobs.catalog import plan_job
+    from tfci.jobs.catalog import layers_for, plan_job
     from tfci.run import runner
     from tfci.run.plan import Scope
 
@@ -48,6 +49,7 @@ def run(
         result = running.run(pipeline, entry, resume=resume, fail_fast=fail_fast, earlier=after)
     else:
         pipelines.refuse(name, entry=entry, resume=resume, fail_fast=fail_fast, after=after)
+        choices["layers"] = layers_for(project, name, choices["layers"], os.environ)
         settings = options.load_settings(project, strict=True, dry=False, **choices)
         result = runner.run(plan_job(project, settings, name, scope))
     raise click.exceptions.Exit(result.exit_code)
@@ -69,7 +71,7 @@ def plan(
     **choices: Any,
 ) -> None:
     """Show the steps that `run` would execute."""
-    from tfci.jobs.catalog import plan_job
+    from tfci.jobs.catalog import layers_for, plan_job
     from tfci.pipelines import showing as of_pipeline
     from tfci.run import showing as of_job
     from tfci.run.plan import Scope
@@ -81,6 +83,7 @@ def plan(
         data, lines = of_pipeline.as_json(plans), of_pipeline.as_text(plans)
     else:
         pipelines.refuse(name, entry=entry)
+        choices["layers"] = layers_for(project, name, choices["layers"], os.environ)
         planned = plan_job(project, options.load_settings(project, **choices), name, scope)
         data, lines = of_job.as_json(planned), of_job.as_text(planned)
     if as_json:
