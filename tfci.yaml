@@ -11,12 +11,41 @@ envs:
       conflicts: [rbe, public_cache*]
     - layers: rbe
       needs_config: rbe_$TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX
-    - layers: [no_docker, release]
+    - layers: [no_docker, release, disk_cache, asan, matmul_threaded, monolithic]
       after: linux_*
     - layers: nightly_upload
       conflicts: versions_upload
     - layers: no_upload
       after: ["*_upload", linux_*, "*_cache*", "rbe*"]
+
+pipelines:
+  presubmit:
+    description: What a change must pass.
+    stages:
+      pycpp: {changed: true}
+      code_check_changed_files: {changed: true}
+  continuous:
+    description: Every test, after a merge.
+    stages:
+      pycpp:
+        matrix: [[py310, py313]]
+        layers: [linux_x86, no_docker]
+      options:
+        job: pycpp
+        matrix: [[py311], [linux_x86], [no_docker], [matmul_threaded, monolithic, asan]]
+  nightly:
+    description: Build and verify a release, then publish it.
+    stages:
+      wheel:
+        matrix: [[py310, py313]]
+        layers: [linux_x86, no_docker, release, nightly_upload]
+      libtensorflow:
+        layers: [py311, linux_x86, no_docker, release, nightly_upload]
+      code_check_full: {}
+      upload:
+        layers: nightly_upload
+        needs: [wheel, libtensorflow, code_check_full]
+        publishes: true
 
 wheel:
   before:

@@ -11,20 +11,25 @@ from pathlib import Path
 import click
 
 from tfci import __version__
-from tfci.cli import adoption, repro
+from tfci.cli.adoption import configure, doctor, init
+from tfci.cli.completion import completion as completion_script
 from tfci.cli.docker import docker
 from tfci.cli.env import env
 from tfci.cli.history import history
 from tfci.cli.jobs import list_, plan, run
 from tfci.cli.junit import junit
 from tfci.cli.pipelines import matrix, merge
+from tfci.cli.repro import bisect, repro
 from tfci.cli.selection import affected, changed
 from tfci.cli.wheel import wheel
 from tfci.errors import InfrastructureError, TfciError
 from tfci.reports.messages import complain
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Example: tfci run pycpp",
+)
 @click.option(
     "-C",
     "directory",
@@ -41,20 +46,24 @@ def tfci(directory: Path | None) -> None:
 
 for command in (
     affected,
+    bisect,
     changed,
+    completion_script,
+    configure,
     docker,
+    doctor,
     env,
     history,
+    init,
     junit,
     list_,
     matrix,
     merge,
     plan,
+    repro,
     run,
     wheel,
 ):
-    tfci.add_command(command)
-for command in (*adoption.COMMANDS, *repro.COMMANDS):
     tfci.add_command(command)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from tfci.cli import options
-from tfci.cli.completion import completion
 from tfci.reports.messages import warn
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
@@ -98,6 +97,3 @@ def configure(defaults: bool, force: bool) -> None:
     project = options.current_project()
     for finding in configuring.configure(project, os.environ, dialogue, force=force):
         warn(finding)
-
-
-COMMANDS: tuple[click.Command, ...] = (completion, configure, doctor, init)

@@ -15,8 +15,13 @@ if TYPE_CHECKING:
     from tfci.pipelines.planning import Pipeline
     from tfci.run.plan import Scope
 
-entry_option = click.option("--entry", metavar="ID", help="Keep to one entry of the pipeline.")
-_pipeline = click.argument("name", metavar="PIPELINE", shell_complete=completion.jobs)
+entry_option = click.option(
+    "--entry",
+    metavar="ID",
+    shell_complete=completion.entries,
+    help="Keep to one entry of the pipeline.",
+)
+_pipeline = click.argument("name", metavar="PIPELINE", shell_complete=completion.pipelines)
 
 
 def opened(

@@ -72,6 +72,3 @@ def bisect(layers: str | None, overrides: tuple[str, ...], **wish: Any) -> None:
     request = options.request(layers=layers, overrides=overrides, dry=False)
     code = bisect.bisect(options.current_project(), request, bisect.Wish(**wish))
     raise click.exceptions.Exit(code)
-
-
-COMMANDS: tuple[click.Command, ...] = (bisect, repro)

@@ -1,4 +1,4 @@
-"""`env lint`: the files on their own, then the chosen list and each pipeline's, with their plans."""
+"""`env lint`: the files on their own, then the chosen list and each entry's, with their plans."""
 
 from collections.abc import Iterable, Iterator
 
