@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """`tf.math`."""
 
-from tensorlet.python.eager.tensor import divide
+from tensorlet.python.ops.math_ops import divide
 from tensorlet.python.ops.math_ops import (
     abs,
     add,

@@ -2,5 +2,6 @@
 """`tf.nn`."""
 
 from tensorlet.python.ops.math_ops import relu, sigmoid, tanh
+from tensorlet.python.ops.nn_ops import log_softmax, softmax
 
-__all__ = ["relu", "sigmoid", "tanh"]
+__all__ = ["log_softmax", "relu", "sigmoid", "softmax", "tanh"]

@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
 """The gradient function of each op."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from tensorlet.python.errors import errors
 
 # Takes the Operation and its output's gradient. Gives each input's gradient, or None for one that
-# has none. A gradient may keep the axes that the op broadcast its input along.
-GradientFunction: TypeAlias = Callable[..., Sequence[Any]]
+# has none; a single one needs no list. It may keep the axes that the op broadcast its input along.
+GradientFunction: TypeAlias = Callable[..., Any]
 
 _functions: dict[str, GradientFunction | None] = {}
 
@@ -33,6 +33,10 @@ def lookup(op_type: str) -> GradientFunction | None:
     if op_type not in _functions:
         raise errors.NotFoundError(None, None, f"No gradient is registered for op {op_type}")
     return _functions[op_type]
+
+
+def differentiable_ops() -> set[str]:
+    return {op_type for op_type, function in _functions.items() if function}
 
 
 def _add(op_type: str, function: GradientFunction | None) -> None:

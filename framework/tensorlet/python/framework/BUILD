@@ -25,6 +25,15 @@ tl_py_library(
     srcs = ["tensor_shape.py"],
 )
 
+tl_py_library(
+    name = "tensor_spec",
+    srcs = ["tensor_spec.py"],
+    deps = [
+        ":dtypes",
+        ":tensor_shape",
+    ],
+)
+
 tl_py_test(
     name = "conversion_test",
     deps = [

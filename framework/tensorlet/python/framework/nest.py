@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Values nested in lists, tuples and dicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 
@@ -21,3 +21,18 @@ def flatten(structure: Any) -> list[Any]:
     leaves: list[Any] = []
     map_structure(leaves.append, structure)
     return leaves
+
+
+def pack_sequence_as(structure: Any, leaves: Iterable[Any]) -> Any:
+    """The reverse of `flatten`."""
+    remaining = iter(leaves)
+    return map_structure(lambda _: next(remaining), structure)
+
+
+def outline(structure: Any) -> Hashable:
+    """What two structures have in common if they differ only in their leaves."""
+    if isinstance(structure, dict):
+        return dict, *((key, outline(structure[key])) for key in sorted(structure))
+    if isinstance(structure, list | tuple):
+        return type(structure), *map(outline, structure)
+    return None

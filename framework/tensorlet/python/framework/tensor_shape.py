@@ -6,35 +6,47 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable, Sequence
-from typing import SupportsIndex, overload
+from typing import Any, SupportsIndex, TypeAlias, overload
+
+# An integer. In a graph it may be None, for a size that is not known until the graph runs.
+Size: TypeAlias = Any
 
 
-class TensorShape(Sequence[int]):
+class TensorShape(Sequence[Size]):
     """The size of each axis. It equals a list or tuple of the same sizes."""
 
-    def __init__(self, dims: Iterable[SupportsIndex]) -> None:
-        self._dims = tuple(map(operator.index, dims))
-        if any(dim < 0 for dim in self._dims):
+    def __init__(self, dims: Iterable[SupportsIndex | None]) -> None:
+        self._dims = tuple(None if dim is None else operator.index(dim) for dim in dims)
+        if any(dim is not None and dim < 0 for dim in self._dims):
             raise ValueError(f"Shape {self} has a negative size")
 
     @property
     def rank(self) -> int:
         return len(self._dims)
 
-    def as_list(self) -> list[int]:
+    def as_list(self) -> list[Size]:
         return list(self._dims)
 
-    def num_elements(self) -> int:
-        return math.prod(self._dims)
+    def is_fully_defined(self) -> bool:
+        return None not in self._dims
+
+    def is_compatible_with(self, other: Sequence[Size]) -> bool:
+        """Whether one tensor could have both shapes."""
+        return len(self) == len(other) and all(
+            None in pair or pair[0] == pair[1] for pair in zip(self._dims, other, strict=True)
+        )
+
+    def num_elements(self) -> Size:
+        return math.prod(self.as_list()) if self.is_fully_defined() else None
 
     def __len__(self) -> int:
         return len(self._dims)
 
     @overload
-    def __getitem__(self, key: int) -> int: ...
+    def __getitem__(self, key: int) -> Size: ...
     @overload
     def __getitem__(self, key: slice) -> TensorShape: ...
-    def __getitem__(self, key: int | slice) -> int | TensorShape:
+    def __getitem__(self, key: int | slice) -> Size | TensorShape:
         return TensorShape(self._dims[key]) if isinstance(key, slice) else self._dims[key]
 
     def __eq__(self, other: object) -> bool:

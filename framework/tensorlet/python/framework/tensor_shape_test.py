@@ -21,3 +21,11 @@ def test_scalar_has_one_element():
 def test_negative_size():
     with pytest.raises(ValueError, match="negative"):
         TensorShape([-1])
+
+
+def test_unknown_size_is_compatible_with_any():
+    shape = TensorShape([None, 3])
+    assert (shape.is_fully_defined(), shape.num_elements()) == (False, None)
+    assert shape.is_compatible_with([5, 3])
+    assert not shape.is_compatible_with([5, 4])
+    assert not shape.is_compatible_with([3])

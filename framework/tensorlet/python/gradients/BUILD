@@ -24,9 +24,8 @@ tl_py_library(
         "//tensorlet/python/autodiff:registry",
         "//tensorlet/python/autodiff:tape",
         "//tensorlet/python/eager:tensor",
-        "//tensorlet/python/framework:tensor_shape",
+        "//tensorlet/python/framework:nest",
         "//tensorlet/python/ops:array_ops",
-        "//tensorlet/python/ops:math_ops",
     ],
 )
 
@@ -60,8 +59,13 @@ tl_py_test(
     shard_count = 3,
     deps = [
         ":gradient_tape",
+        "//tensorlet/python/autodiff:registry",
+        "//tensorlet/python/framework:tensor_spec",
+        "//tensorlet/python/function",
         "//tensorlet/python/ops:array_ops",
         "//tensorlet/python/ops:math_ops",
+        "//tensorlet/python/ops:nn_ops",
+        "//tensorlet/python/variables",
     ],
 )
 
@@ -69,6 +73,8 @@ tl_py_test(
     name = "gradient_tape_test",
     deps = [
         ":gradient_tape",
+        "//tensorlet/python/autodiff:registry",
+        "//tensorlet/python/errors",
         "//tensorlet/python/ops:array_ops",
         "//tensorlet/python/ops:math_ops",
         "//tensorlet/python/variables",

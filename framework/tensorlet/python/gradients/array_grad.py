@@ -4,7 +4,7 @@
 from tensorlet.python.autodiff.registry import no_gradient, register_gradient
 from tensorlet.python.autodiff.tape import Operation
 from tensorlet.python.eager.tensor import Tensor
-from tensorlet.python.ops.array_ops import reshape, transpose, where
+from tensorlet.python.ops.array_ops import broadcast_like, reshape_like, transpose, where
 
 no_gradient("StopGradient")
 
@@ -18,7 +18,22 @@ def _unchanged(op: Operation, grad: Tensor) -> list[Tensor]:
 
 @register_gradient("Reshape")
 def _reshape(op: Operation, grad: Tensor) -> list[Tensor]:
-    return [reshape(grad, op.inputs[0].shape)]
+    return [reshape_like(grad, op.inputs[0])]
+
+
+@register_gradient("BroadcastLike")
+def _broadcast_like(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    return [grad, None]
+
+
+@register_gradient("ReshapeLike")
+def _reshape_like(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    return [reshape_like(grad, op.inputs[0]), None]
+
+
+@register_gradient("SumLike")
+def _sum_like(op: Operation, grad: Tensor) -> list[Tensor | None]:
+    return [broadcast_like(grad, op.inputs[0]), None]
 
 
 @register_gradient("Transpose")

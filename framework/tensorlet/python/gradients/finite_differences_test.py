@@ -6,8 +6,12 @@ import operator
 import numpy as np
 import pytest
 
+from tensorlet.python.autodiff import registry
+from tensorlet.python.framework.tensor_spec import TensorSpec
+from tensorlet.python.function.function import function as trace
 from tensorlet.python.gradients.gradient_tape import GradientTape
-from tensorlet.python.ops import array_ops, math_ops
+from tensorlet.python.ops import array_ops, math_ops, nn_ops
+from tensorlet.python.variables.variables import Variable
 
 STEP = 1e-6
 MATRIX = [(2, 3)]
@@ -44,6 +48,8 @@ CASES = {
     "matmul-transpose-a": (lambda a, b: math_ops.matmul(a, b, True, False), [(3, 2), (3, 4)]),
     "matmul-transpose-b": (lambda a, b: math_ops.matmul(a, b, False, True), [(2, 3), (4, 3)]),
     "matmul-transpose-both": (lambda a, b: math_ops.matmul(a, b, True, True), [(3, 2), (4, 3)]),
+    "softmax": (nn_ops.softmax, MATRIX),
+    "log_softmax": (lambda x: nn_ops.log_softmax(x, 0), MATRIX),
     "identity": (array_ops.identity, MATRIX),
     "reshape": (lambda x: array_ops.reshape(x, [4, -1]), CUBE),
     "transpose": (lambda x: array_ops.transpose(x, [1, 2, 0]), CUBE),
@@ -73,10 +79,10 @@ def central_difference(function, arrays, which, index):
     return (values[0] - values[1]) / (2 * STEP)
 
 
-def assert_gradients_match(function, shapes):
+def assert_gradients_match(function, shapes, gradients_of=tape_gradients):
     random = np.random.default_rng(0)
     arrays = [random.uniform(0.5, 2, shape) * random.choice([-1, 1], shape) for shape in shapes]
-    gradients = tape_gradients(function, list(map(array_ops.constant, arrays)))
+    gradients = gradients_of(function, list(map(array_ops.constant, arrays)))
     for which, (shape, gradient) in enumerate(zip(shapes, gradients, strict=True)):
         expected = [central_difference(function, arrays, which, i) for i in np.ndindex(shape)]
         np.testing.assert_allclose(
@@ -100,3 +106,43 @@ def test_second_derivative(name):
     assert_gradients_match(
         lambda *inputs: sum(map(weighted_sum, tape_gradients(curved, inputs))), shapes
     )
+
+
+def traced_gradients(function, tensors):
+    """Runs a graph of the gradients that was built without knowing any size."""
+    specs = [TensorSpec([None] * tensor.ndim, tensor.dtype) for tensor in tensors]
+    return trace(lambda *inputs: tape_gradients(function, inputs), specs)(*tensors)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_second_derivative_in_a_graph_of_unknown_sizes(name):
+    op, shapes = CASES[name]
+
+    def total(tensor):
+        return math_ops.reduce_sum(math_ops.tanh(tensor) * tensor)
+
+    def slopes(*inputs):
+        return sum(map(total, tape_gradients(lambda *x: total(op(*x)), inputs)))
+
+    assert_gradients_match(slopes, shapes, traced_gradients)
+
+
+def test_cast_and_variable():
+    def function(x):
+        return math_ops.reduce_sum(math_ops.cast(x, "float32") ** 2)
+
+    x = np.array([0.5, -2.0])
+    [gradient] = tape_gradients(function, [Variable(x)])
+    # Rounding to float32 needs a long step, over which a parabola's difference is still exact.
+    expected = [float(function(x + step) - function(x - step)) / 2 for step in np.eye(2)]
+    assert gradient.numpy().tolist() == expected
+
+
+def test_every_gradient_is_checked_here(monkeypatch):
+    used, lookup = set(), registry.lookup
+    monkeypatch.setattr(registry, "lookup", lambda op_type: used.add(op_type) or lookup(op_type))
+    for op, shapes in CASES.values():
+        tape_gradients(op, [array_ops.ones(shape) for shape in shapes])
+    test_second_derivative_in_a_graph_of_unknown_sizes("reduce_sum-1-True")
+    test_cast_and_variable()
+    assert registry.differentiable_ops() - used == set()

@@ -8,11 +8,13 @@ import enum
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from tensorlet.python.autodiff.tape import Tape, recording
 from tensorlet.python.eager.tensor import Operand, Tensor, TensorLike, convert_to_tensor
 from tensorlet.python.framework import nest
 from tensorlet.python.gradients.backprop import backpropagate
-from tensorlet.python.ops.array_ops import broadcast_to, ones, zeros
+from tensorlet.python.ops.array_ops import broadcast_like
 from tensorlet.python.variables.variables import Variable
 
 
@@ -75,7 +77,9 @@ class GradientTape:
         )
         if len(given) != len(targets):
             raise ValueError(f"{len(targets)} targets have {len(given)} output_gradients")
-        seeds = list(zip(targets, map(_seed, targets, given), strict=True))
+        seeds = [(y, _seed(y, dy)) for y, dy in zip(targets, given, strict=True) if tape.follows(y)]
+        operations = tape.downstream_of(flat_sources)
+        connected = list(filter(tape.follows, flat_sources))
 
         if not self._persistent:
             self._stop()
@@ -84,11 +88,12 @@ class GradientTape:
             variables = self.watched_variables()
             self._tape = Tape(tape.watch_accessed_variables)
             self.watch(variables)
-        gradients = backpropagate(tape, seeds, flat_sources)
+        del tape
+        gradients = backpropagate(operations, seeds, connected)
 
         def result(source: Operand) -> Tensor | None:
             if fill and id(source) not in gradients:
-                return zeros(source.shape, source.dtype)
+                return _filled(source, 0)
             return gradients.get(id(source))
 
         return nest.map_structure(result, sources)
@@ -108,5 +113,9 @@ def _operands(structure: Any) -> list[Operand]:
 
 def _seed(target: Operand, given: TensorLike) -> Tensor:
     if given is None:
-        return ones(target.shape, target.dtype)
-    return broadcast_to(convert_to_tensor(given, target.dtype), target.shape)
+        return _filled(target, 1)
+    return broadcast_like(convert_to_tensor(given, target.dtype), target)
+
+
+def _filled(like: Operand, value: int) -> Tensor:
+    return broadcast_like(np.array(value, like.dtype.as_numpy_dtype), like)

@@ -3,6 +3,8 @@ import weakref
 
 import pytest
 
+from tensorlet.python.autodiff import registry
+from tensorlet.python.errors import errors
 from tensorlet.python.gradients.gradient_tape import GradientTape
 from tensorlet.python.ops import array_ops, math_ops
 from tensorlet.python.variables.variables import Variable
@@ -127,3 +129,42 @@ def test_misuse():
             tape.watch(1.0)
         with pytest.raises(ValueError, match="already recording"):
             tape.__enter__()
+
+
+def test_recording_tape_frees_a_branch_that_nothing_uses(x):
+    with GradientTape(persistent=True) as tape:
+        hidden = x * x
+        unused, y = -hidden, 2 * x
+        hidden = weakref.ref(hidden)
+        assert hidden() is not None
+        del unused
+        assert hidden() is None
+    assert tape.gradient(y, x).numpy() == 2
+
+
+def test_activations_are_freed_while_the_gradient_is_carried_back(x, monkeypatch):
+    with GradientTape() as tape:
+        late = math_ops.exp(array_ops.identity(x))
+        y = -(late * late)
+    late, seen = weakref.ref(late), []
+    monkeypatch.setitem(registry._functions, "Identity", lambda op, g: seen.append(late()) or g)
+    assert tape.gradient(y, x) is not None
+    assert seen == [None]
+
+
+def test_missing_gradient_is_not_found(x, monkeypatch):
+    monkeypatch.delitem(registry._functions, "Neg")
+    with GradientTape() as tape:
+        y = -x
+    with pytest.raises(errors.NotFoundError, match="op Neg"):
+        tape.gradient(y, x)
+
+
+def test_three_nested_tapes(x):
+    with GradientTape() as third:
+        with GradientTape() as second:
+            with GradientTape() as first:
+                y = x**4
+            y = first.gradient(y, x)
+        y = second.gradient(y, x)
+    assert third.gradient(y, x).numpy() == 72

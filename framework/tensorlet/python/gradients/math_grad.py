@@ -1,10 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
 """Gradients of the math ops. They are made of ops, so they can be differentiated in turn."""
 
+import math
+
 from tensorlet.python.autodiff.registry import no_gradient, register_gradient
 from tensorlet.python.autodiff.tape import Operation
-from tensorlet.python.eager.tensor import Tensor
-from tensorlet.python.ops.array_ops import broadcast_to, reshape, where, zeros_like
+from tensorlet.python.eager.tensor import Tensor, execute
+from tensorlet.python.ops.array_ops import (
+    broadcast_like,
+    ones_like,
+    reshape,
+    reshape_like,
+    where,
+    zeros_like,
+)
 from tensorlet.python.ops.math_ops import cast, log, matmul, reduce_sum, sign
 
 no_gradient("FloorDiv")
@@ -119,11 +128,13 @@ def _matmul(op: Operation, grad: Tensor) -> list[Tensor]:
 
 def _spread(op: Operation, reduced: Tensor) -> Tensor:
     """Repeats a value shaped like a reduction's output along the axes that were reduced."""
-    shape = op.inputs[0].shape
-    kept = shape.as_list()
-    for axis in op.get_attr("axis"):
+    x, axes = op.inputs[0], op.get_attr("axis")
+    kept = x.shape.as_list()
+    for axis in axes:
         kept[axis] = 1
-    return broadcast_to(reshape(reduced, kept), shape)
+    if None in kept:
+        return broadcast_like(reshape_like(reduced, reduce_sum(x, axes, keepdims=True)), x)
+    return broadcast_like(reshape(reduced, kept), x)
 
 
 @register_gradient("Sum")
@@ -133,7 +144,9 @@ def _sum(op: Operation, grad: Tensor) -> list[Tensor]:
 
 @register_gradient("Mean")
 def _mean(op: Operation, grad: Tensor) -> list[Tensor]:
-    count = op.inputs[0].shape.num_elements() // max(grad.shape.num_elements(), 1)
+    x = op.inputs[0]
+    sizes = [x.shape[axis] for axis in op.get_attr("axis")]
+    count = execute("Sum", ones_like(x), **op.attrs) if None in sizes else math.prod(sizes)
     return [_spread(op, grad / count)]
 
 

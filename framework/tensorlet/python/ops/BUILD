@@ -12,6 +12,7 @@ tl_py_library(
         "//tensorlet/python/framework:conversion",
         "//tensorlet/python/framework:dtypes",
         "//tensorlet/python/framework:tensor_shape",
+        "//tensorlet/python/graph:scope",
     ],
 )
 
@@ -22,6 +23,17 @@ tl_py_library(
         ":array_ops",
         "//tensorlet/python/eager:tensor",
         "//tensorlet/python/framework:dtypes",
+        "//tensorlet/python/graph:scope",
+    ],
+)
+
+tl_py_library(
+    name = "nn_ops",
+    srcs = ["nn_ops.py"],
+    deps = [
+        ":array_ops",
+        ":math_ops",
+        "//tensorlet/python/eager:tensor",
     ],
 )
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Ops that make tensors or move their elements. `name` is accepted and, being eager, unused."""
+"""Ops that make tensors or move their elements. `name` names the op in a graph."""
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from tensorlet.python.framework import dtypes
 from tensorlet.python.framework.conversion import to_array
 from tensorlet.python.framework.dtypes import DTypeLike, as_dtype
 from tensorlet.python.framework.tensor_shape import TensorShape
+from tensorlet.python.graph.scope import current, named
 
 
 def as_ints(value: TensorLike) -> tuple[int, ...]:
@@ -38,12 +39,15 @@ def constant(
     """A tensor of `value`. Given a `shape`, one element fills it and several are reshaped to it."""
     tensor = convert_to_tensor(value, dtype)
     if shape is None:
-        return tensor
+        if current.graph is None or isinstance(value, Operand):
+            return tensor
+        tensor = current.graph._capture(tensor)
+        return named(tensor, name)
     wanted = TensorShape(as_ints(shape))
     if tensor.shape.num_elements() == wanted.num_elements():
-        return reshape(tensor, wanted)
+        return reshape(tensor, wanted, name)
     if tensor.shape.num_elements() == 1:
-        return fill(wanted, reshape(tensor, []))
+        return fill(wanted, reshape(tensor, []), name)
     raise TypeError(f"A value of shape {tensor.shape} does not fit shape {wanted}")
 
 
@@ -51,54 +55,82 @@ def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor
     scalar = convert_to_tensor(value)
     if scalar.ndim:
         raise ValueError(f"Expected a scalar to fill with, but got shape {scalar.shape}")
-    return broadcast_to(scalar, dims)
+    return broadcast_to(scalar, dims, name)
 
 
 def zeros(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
-    return fill(shape, np.zeros((), as_dtype(dtype).as_numpy_dtype))
+    return fill(shape, np.zeros((), as_dtype(dtype).as_numpy_dtype), name)
 
 
 def ones(shape: TensorLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
-    return fill(shape, np.ones((), as_dtype(dtype).as_numpy_dtype))
+    return fill(shape, np.ones((), as_dtype(dtype).as_numpy_dtype), name)
 
 
 def zeros_like(
     input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     tensor = convert_to_tensor(input)
-    return zeros(tensor.shape, tensor.dtype if dtype is None else dtype)
+    scalar = np.zeros((), as_dtype(tensor.dtype if dtype is None else dtype).as_numpy_dtype)
+    return named(broadcast_like(scalar, tensor), name)
 
 
 def ones_like(input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     tensor = convert_to_tensor(input)
-    return ones(tensor.shape, tensor.dtype if dtype is None else dtype)
+    scalar = np.ones((), as_dtype(tensor.dtype if dtype is None else dtype).as_numpy_dtype)
+    return named(broadcast_like(scalar, tensor), name)
 
 
 def identity(input: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Identity", input)
+    return named(execute("Identity", input), name)
 
 
 def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
-    return execute("StopGradient", input)
+    return named(execute("StopGradient", input), name)
 
 
 def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
     """One size in `shape` may be -1, and is then inferred."""
-    return execute("Reshape", tensor, shape=as_ints(shape))
+    return named(execute("Reshape", tensor, shape=as_ints(shape)), name)
 
 
 def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
-    return execute("BroadcastTo", input, shape=as_ints(shape))
+    return named(execute("BroadcastTo", input, shape=as_ints(shape)), name)
 
 
 def transpose(a: TensorLike, perm: TensorLike = None, *, name: str | None = None) -> Tensor:
     """Axis i of the result is axis perm[i] of `a`. By default the axes are reversed."""
     tensor = convert_to_tensor(a)
-    return execute(
-        "Transpose", tensor, perm=as_ints(range(tensor.ndim)[::-1] if perm is None else perm)
-    )
+    axes = as_ints(range(tensor.ndim)[::-1] if perm is None else perm)
+    return named(execute("Transpose", tensor, perm=axes), name)
 
 
 def where(condition: TensorLike, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """`x` where `condition` holds and `y` elsewhere. All three broadcast."""
-    return execute("SelectV2", condition, *convert_pair(x, y))
+    return named(execute("SelectV2", condition, *convert_pair(x, y)), name)
+
+
+# These give a value the shape of another. In a graph that shape may have unknown sizes, and they
+# then add an op that calls them again when it runs.
+
+
+def broadcast_like(value: TensorLike, like: Operand) -> Tensor:
+    if like.shape.is_fully_defined():
+        return broadcast_to(value, like.shape)
+    return execute("BroadcastLike", value, like)
+
+
+def reshape_like(value: TensorLike, like: Operand) -> Tensor:
+    if like.shape.is_fully_defined():
+        return reshape(value, like.shape)
+    return execute("ReshapeLike", value, like)
+
+
+def sum_like(value: Tensor, like: Operand) -> Tensor:
+    """Sums over the axes that `like` was broadcast along to give the shape of `value`."""
+    if not like.shape.is_fully_defined():
+        return execute("SumLike", value, like)
+    if value.shape == like.shape:
+        return value
+    padded = [1] * (value.ndim - like.shape.rank) + like.shape.as_list()
+    axes = tuple(axis for axis, size in enumerate(padded) if size == 1)
+    return reshape(execute("Sum", value, axis=axes), like.shape)

@@ -1,129 +1,140 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Elementwise arithmetic, matmul and reductions. `name` is accepted and, being eager, unused."""
+"""Elementwise arithmetic, matmul and reductions. `name` names the op in a graph."""
+
+import operator
 
 from tensorlet.python.eager.tensor import (
     Tensor,
     TensorLike,
+    convert_pair,
     convert_to_tensor,
     execute,
     execute_binary,
 )
 from tensorlet.python.framework.dtypes import DTypeLike, as_dtype
+from tensorlet.python.graph.scope import named
 from tensorlet.python.ops.array_ops import as_ints
 
 
 def abs(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Abs", x)
+    return named(execute("Abs", x), name)
 
 
 def exp(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Exp", x)
+    return named(execute("Exp", x), name)
 
 
 def log(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Log", x)
+    return named(execute("Log", x), name)
 
 
 def logical_not(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("LogicalNot", x)
+    return named(execute("LogicalNot", x), name)
 
 
 def negative(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Neg", x)
+    return named(execute("Neg", x), name)
 
 
 def sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Sigmoid", x)
+    return named(execute("Sigmoid", x), name)
 
 
 def sign(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Sign", x)
+    return named(execute("Sign", x), name)
 
 
 def sqrt(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Sqrt", x)
+    return named(execute("Sqrt", x), name)
 
 
 def square(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Square", x)
+    return named(execute("Square", x), name)
 
 
 def tanh(x: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Tanh", x)
+    return named(execute("Tanh", x), name)
 
 
 def relu(features: TensorLike, name: str | None = None) -> Tensor:
-    return execute("Relu", features)
+    return named(execute("Relu", features), name)
 
 
 def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("AddV2", x, y)
+    return named(execute_binary("AddV2", x, y), name)
 
 
 def subtract(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("Sub", x, y)
+    return named(execute_binary("Sub", x, y), name)
 
 
 def multiply(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("Mul", x, y)
+    return named(execute_binary("Mul", x, y), name)
+
+
+def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Python's `/`: integers are divided as float64."""
+    return named(operator.truediv(*convert_pair(x, y)), name)
 
 
 def floordiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("FloorDiv", x, y)
+    return named(execute_binary("FloorDiv", x, y), name)
 
 
 def floormod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("FloorMod", x, y)
+    return named(execute_binary("FloorMod", x, y), name)
 
 
 def pow(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("Pow", x, y)
+    return named(execute_binary("Pow", x, y), name)
 
 
 def maximum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("Maximum", x, y)
+    return named(execute_binary("Maximum", x, y), name)
 
 
 def minimum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("Minimum", x, y)
+    return named(execute_binary("Minimum", x, y), name)
 
 
 def equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("Equal", x, y)
+    return named(execute_binary("Equal", x, y), name)
 
 
 def not_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("NotEqual", x, y)
+    return named(execute_binary("NotEqual", x, y), name)
 
 
 def less(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("Less", x, y)
+    return named(execute_binary("Less", x, y), name)
 
 
 def less_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("LessEqual", x, y)
+    return named(execute_binary("LessEqual", x, y), name)
 
 
 def greater(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("Greater", x, y)
+    return named(execute_binary("Greater", x, y), name)
 
 
 def greater_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("GreaterEqual", x, y)
+    return named(execute_binary("GreaterEqual", x, y), name)
 
 
 def logical_and(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("LogicalAnd", x, y)
+    return named(execute_binary("LogicalAnd", x, y), name)
 
 
 def logical_or(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    return execute_binary("LogicalOr", x, y)
+    return named(execute_binary("LogicalOr", x, y), name)
 
 
 def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """Floats become integers by truncation. Those out of range saturate, and NaN becomes 0."""
     tensor = convert_to_tensor(x)
-    return tensor if tensor.dtype == dtype else execute("Cast", tensor, DstT=as_dtype(dtype))
+    if tensor.dtype == dtype:
+        return tensor
+    return named(execute("Cast", tensor, DstT=as_dtype(dtype)), name)
 
 
 def matmul(
@@ -135,9 +146,8 @@ def matmul(
     name: str | None = None,
 ) -> Tensor:
     """Multiplies the matrices in the last two axes, and broadcasts the other axes."""
-    return execute_binary(
-        "MatMul", a, b, transpose_a=bool(transpose_a), transpose_b=bool(transpose_b)
-    )
+    flips = {"transpose_a": bool(transpose_a), "transpose_b": bool(transpose_b)}
+    return named(execute_binary("MatMul", a, b, **flips), name)
 
 
 def reduce_sum(
@@ -146,7 +156,7 @@ def reduce_sum(
     keepdims: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    return _reduce("Sum", input_tensor, axis, keepdims)
+    return named(_reduce("Sum", input_tensor, axis, keepdims), name)
 
 
 def reduce_mean(
@@ -155,7 +165,7 @@ def reduce_mean(
     keepdims: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    return _reduce("Mean", input_tensor, axis, keepdims)
+    return named(_reduce("Mean", input_tensor, axis, keepdims), name)
 
 
 def reduce_max(
@@ -164,7 +174,7 @@ def reduce_max(
     keepdims: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    return _reduce("Max", input_tensor, axis, keepdims)
+    return named(_reduce("Max", input_tensor, axis, keepdims), name)
 
 
 def reduce_min(
@@ -173,7 +183,7 @@ def reduce_min(
     keepdims: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    return _reduce("Min", input_tensor, axis, keepdims)
+    return named(_reduce("Min", input_tensor, axis, keepdims), name)
 
 
 def _reduce(op_type: str, value: TensorLike, axis: TensorLike, keepdims: bool) -> Tensor:

@@ -11,6 +11,7 @@ tl_py_library(
         "//tensorlet/python/autodiff:tape",
         "//tensorlet/python/eager:tensor",
         "//tensorlet/python/framework:dtypes",
+        "//tensorlet/python/graph:scope",
     ],
 )
 

@@ -3,13 +3,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from tensorlet.python.autodiff import tape
 from tensorlet.python.eager.tensor import Operand, Tensor, TensorLike, convert_to_tensor
 from tensorlet.python.framework.dtypes import DTypeLike
+from tensorlet.python.graph import scope
 
 
 class Variable(Operand):
-    """A value of a fixed dtype and shape. Tapes watch a trainable one as soon as it is read."""
+    """A value of a fixed dtype and shape. Tapes watch a trainable one as soon as it is read.
+
+    An assignment returns the variable or, in a graph, the tensor that makes it when it is run.
+    """
 
     def __init__(
         self,
@@ -20,13 +26,14 @@ class Variable(Operand):
         dtype: DTypeLike | None = None,
     ) -> None:
         value = initial_value() if callable(initial_value) else initial_value
-        self.handle = convert_to_tensor(value, dtype).handle
+        tensor, graph = convert_to_tensor(value, dtype), scope.current.graph
+        self.handle = (tensor if graph is None else graph._initial_value(tensor)).handle
         self.trainable = trainable is None or trainable
         self.name = f"{name or 'Variable'}:0"
 
     def read_value(self) -> Tensor:
         """The current value, which later assignments leave as it is."""
-        value = Tensor(self.handle)
+        value = self._read()
         for recorder in tape.recording.tapes:
             if self.trainable and recorder.watch_accessed_variables:
                 recorder.watch(self)
@@ -37,26 +44,37 @@ class Variable(Operand):
     def _as_tensor(self) -> Tensor:
         return self.read_value()
 
-    def assign(self, value: TensorLike) -> Variable:
-        self.handle = self._conforming(value).handle
+    def numpy(self) -> Any:
+        """In a graph it raises, rather than freeze the value of the moment."""
+        return self._read().numpy()
+
+    def assign(self, value: TensorLike) -> Any:
+        tensor = self._conforming(value)
+        if graph := scope.current.graph:
+            return graph._access("AssignVariableOp", self, tensor)
+        self.handle = tensor.handle
         return self
 
-    def assign_add(self, delta: TensorLike) -> Variable:
-        return self.assign(Tensor(self.handle) + self._conforming(delta))
+    def assign_add(self, delta: TensorLike) -> Any:
+        return self.assign(self._read() + self._conforming(delta))
 
-    def assign_sub(self, delta: TensorLike) -> Variable:
-        return self.assign(Tensor(self.handle) - self._conforming(delta))
+    def assign_sub(self, delta: TensorLike) -> Any:
+        return self.assign(self._read() - self._conforming(delta))
+
+    def _read(self) -> Tensor:
+        graph = scope.current.graph
+        return Tensor(self.handle) if graph is None else graph._access("ReadVariableOp", self)
 
     def _conforming(self, value: TensorLike) -> Tensor:
         tensor = convert_to_tensor(value, self.dtype)
-        if tensor.shape != self.shape:
+        if not tensor.shape.is_compatible_with(self.shape):
             raise ValueError(
                 f"{self.name} has shape {self.shape}, but the value has {tensor.shape}"
             )
         return tensor
 
     def __repr__(self) -> str:
-        value = repr(self.numpy()) if self.shape.rank else str(self.numpy())
+        value = (repr if self.shape.rank else str)(super().numpy())
         return (
             f"<tf.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}, numpy={value}>"
         )
