@@ -1,8 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
 """A small tensor framework with TensorFlow's names: `import tensorlet as tf`."""
 
-from tensorlet import math, nn
-from tensorlet.python.eager.tensor import Tensor, convert_to_tensor, divide
+from tensorlet import compat, data, distribute, keras, math, nn, random, train
+from tensorlet.python.autodiff.registry import no_gradient
+from tensorlet.python.autodiff.registry import register_gradient as RegisterGradient  # noqa: N812
+from tensorlet.python.eager.devices import DeviceSpec, device
+from tensorlet.python.framework.tensor_spec import TensorSpec
+from tensorlet.python.function.function import function
+from tensorlet.python.graph.graph import Graph
+from tensorlet.python.graph.importer import import_graph_def
+from tensorlet.python.graph.nodes import Operation
+from tensorlet.python.graph.scope import executing_eagerly, init_scope
+from tensorlet.python.ops.math_ops import divide
+from tensorlet.python.eager.tensor import Tensor, convert_to_tensor
 from tensorlet.python.errors import errors
 from tensorlet.python.framework.dtypes import (
     DType,
@@ -63,6 +73,23 @@ from tensorlet.python.ops.math_ops import (
 from tensorlet.python.variables.variables import Variable
 
 __all__ = [
+    "compat",
+    "data",
+    "distribute",
+    "keras",
+    "random",
+    "train",
+    "no_gradient",
+    "RegisterGradient",
+    "DeviceSpec",
+    "device",
+    "TensorSpec",
+    "function",
+    "Graph",
+    "import_graph_def",
+    "Operation",
+    "executing_eagerly",
+    "init_scope",
     "DType",
     "GradientTape",
     "Tensor",

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Whole programs, written as they would be for TensorFlow."""
 
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -60,3 +63,9 @@ def test_threads_differentiate_independently():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(slope, range(100))) == list(range(0, 200, 2))
+
+
+def test_import_does_not_need_grpc():
+    program = "import sys; sys.modules['grpc'] = None; import tensorlet as tf; tf.distribute.Server"
+    environ = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-B", "-c", program], env=environ, check=True)

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Transformations of a stream of any kind of element."""
+
+import itertools
+import random
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def groups(elements: Iterable[T], size: int, drop_remainder: bool) -> Iterator[list[T]]:
+    remaining = iter(elements)
+    while group := list(itertools.islice(remaining, size)):
+        if len(group) == size or not drop_remainder:
+            yield group
+
+
+def repeat(elements: Iterable[T], count: int) -> Iterator[T]:
+    """A negative count repeats for ever, unless there is nothing to repeat."""
+    for _ in itertools.count() if count < 0 else range(count):
+        empty = True
+        for element in elements:
+            empty = False
+            yield element
+        if empty:
+            return
+
+
+def shuffle(elements: Iterable[T], buffer_size: int | None, seed: int) -> Iterator[T]:
+    """Draws each element from a buffer of the next few, or of all if there is no size."""
+    generator, remaining = random.Random(seed), iter(elements)
+    buffer = list(itertools.islice(remaining, buffer_size))
+    while buffer:
+        chosen = generator.randrange(len(buffer))
+        buffer[chosen], buffer[-1] = buffer[-1], buffer[chosen]
+        yield buffer.pop()
+        buffer.extend(itertools.islice(remaining, 1))
