@@ -99,6 +99,18 @@ repro:
     rbe: []
     public_cache_push: public_cache
 
+configure:
+  questions:
+    TL_MATMUL_THREADED:
+      ask: Build the threaded, vectorised matmul?
+      bazelrc: build --config=matmul_threaded
+    TL_MONOLITHIC:
+      ask: Build one library, with the framework inside it?
+      bazelrc: build --config=monolithic
+    TL_ASAN:
+      ask: Build with AddressSanitizer, and skip the tests that load the library into Python?
+      bazelrc: build --config=asan
+
 selection:
   everything: [utilities/bin, utilities/toolchains, utilities/Dockerfile]
   inert: [docs/, "*.md", LICENSE]

@@ -10,8 +10,12 @@ tl_py_library(
         "__init__.py",
         "compat/__init__.py",
         "compat/v1.py",
+        "config/__init__.py",
+        "config/experimental.py",
         "data.py",
         "distribute.py",
+        "experimental.py",
+        "io.py",
         "keras/__init__.py",
         "keras/layers.py",
         "keras/losses.py",
@@ -19,10 +23,15 @@ tl_py_library(
         "math.py",
         "nn.py",
         "random.py",
+        "raw_ops.py",
+        "test/__init__.py",
+        "test/experimental.py",
         "train.py",
     ],
     deps = [
         "//tensorlet/python/autodiff:registry",
+        "//tensorlet/python/client:executor",
+        "//tensorlet/python/config:device_lists",
         "//tensorlet/python/data:cardinality",
         "//tensorlet/python/data:dataset",
         "//tensorlet/python/distribute:cluster",
@@ -42,6 +51,8 @@ tl_py_library(
         "//tensorlet/python/graph:nodes",
         "//tensorlet/python/graph:scope",
         "//tensorlet/python/graph:session",
+        "//tensorlet/python/io:filesystems",
+        "//tensorlet/python/io:gfile",
         "//tensorlet/python/keras:input_spec",
         "//tensorlet/python/keras:layers",
         "//tensorlet/python/keras:losses",
@@ -50,6 +61,8 @@ tl_py_library(
         "//tensorlet/python/ops:array_ops",
         "//tensorlet/python/ops:math_ops",
         "//tensorlet/python/ops:nn_ops",
+        "//tensorlet/python/plugins:load_library",
+        "//tensorlet/python/plugins:raw_ops",
         "//tensorlet/python/random:random_ops",
         "//tensorlet/python/variables",
     ],
@@ -57,5 +70,15 @@ tl_py_library(
 
 tl_py_test(
     name = "programs_test",
+    deps = [":tensorlet"],
+)
+
+tl_py_test(
+    name = "plugins_test",
+    data = [
+        "//examples/plugins:libxpu.so",
+        "//examples/plugins:libzero_out.so",
+        "//tensorlet/core/plugins:libstale.so",
+    ],
     deps = [":tensorlet"],
 )

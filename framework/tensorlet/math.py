@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 """`tf.math`."""
 
-from tensorlet.python.ops.math_ops import divide
 from tensorlet.python.ops.math_ops import (
     abs,
     add,
+    divide,
     equal,
     exp,
     floordiv,

@@ -78,8 +78,8 @@ TL_Status* TL_OpDefDescribe(const TL_OpDef* def, int* num_inputs,
                             int* num_outputs, int* num_attrs,
                             unsigned char* is_stateful);
 // An argument has the fixed `*dtype`, or if that is 0 the dtype in the
-// attribute
-// `*type_attr`, or if that is empty the dtype that all such arguments share.
+// attribute `*type_attr`, or if that is empty the dtype that all such arguments
+// share.
 TL_Status* TL_OpDefInput(const TL_OpDef* def, int index, const char** name,
                          TL_DataType* dtype, const char** type_attr);
 TL_Status* TL_OpDefOutput(const TL_OpDef* def, int index, const char** name,

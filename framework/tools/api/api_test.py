@@ -34,6 +34,7 @@ def members(owner):
     found = {
         n: v for base in reversed(owner.__mro__) if is_ours(base) for n, v in vars(base).items()
     }
+    found.pop("__replace__", None)  # Python 3.13 gives one to dataclasses and named tuples.
     return {
         name: value
         for name, value in found.items()

@@ -101,7 +101,7 @@ def test_unknown_cardinality_shuffles_fully():
         (lambda: Dataset.from_tensor_slices(([1], [1, 2])), ValueError, "equal first axes"),
         (lambda: Dataset.from_tensor_slices(1), ValueError, "equal first axes"),
         (lambda: Dataset.zip(FIVE, 1), TypeError, "Expected datasets"),
-        (lambda: Dataset.zip(), TypeError, "Expected datasets"),
+        (Dataset.zip, TypeError, "Expected datasets"),
         (lambda: Dataset.zip(FIVE, datasets=FIVE), TypeError, "not both"),
         (lambda: FIVE.filter(lambda x: x), ValueError, "scalar bool"),
         (lambda: FIVE.batch(0), errors.InvalidArgumentError, "batch_size must be positive"),

@@ -95,10 +95,10 @@ class Operand(abc.ABC):
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterEqual")
 
     def __truediv__(self, other: TensorLike) -> Tensor:
-        return divide(self, other)
+        return true_divide(self, other)
 
     def __rtruediv__(self, other: TensorLike) -> Tensor:
-        return divide(other, self)
+        return true_divide(other, self)
 
     def __neg__(self) -> Tensor:
         return execute("Neg", self)
@@ -135,7 +135,7 @@ class Tensor(Operand):
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("A scalar tensor has no len()")
-        return self.shape[0]
+        return int(self.shape[0])
 
     def __str__(self) -> str:
         return f"tf.Tensor({self._text(str)}, shape={self.shape}, dtype={self.dtype.name})"
@@ -200,7 +200,7 @@ def execute_binary(op_type: str, x: TensorLike, y: TensorLike, **attrs: AttrValu
     return execute(op_type, *convert_pair(x, y), **attrs)
 
 
-def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+def true_divide(x: TensorLike, y: TensorLike) -> Tensor:
     """Python's `/`: integers are divided as float64."""
     pair = convert_pair(x, y)
     if pair[0].dtype.is_integer and pair[0].dtype == pair[1].dtype:

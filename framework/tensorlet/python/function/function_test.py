@@ -38,7 +38,7 @@ ONE, TWO = constant(1.0), constant(2.0)
 )
 def test_traces_once_for_each_signature(first, second, traces):
     calls = []
-    traced = function(lambda x: calls.append(x))
+    traced = function(calls.append)
     for argument in first, second, first, second:
         traced(argument)
     assert len(calls) == traced.experimental_get_tracing_count() == traces

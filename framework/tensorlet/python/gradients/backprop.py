@@ -14,7 +14,7 @@ from tensorlet.python.ops.array_ops import sum_like
 def backpropagate(
     operations: list[Operation], seeds: Iterable[tuple[Operand, Tensor]], sources: Sequence[Operand]
 ) -> dict[int, Tensor]:
-    """Carries each target's seed back, emptying `operations`. Gives the sources' gradients by id."""
+    """Carries the targets' seeds back, emptying `operations`. Gives sources' gradients by id."""
     gradients: dict[int, Tensor] = {}
     wanted = set(map(id, sources))
     needed = wanted | {id(operation.outputs[0]) for operation in operations}

@@ -43,7 +43,7 @@ def saved(graph):
     return graph.as_graph_def().SerializeToString()
 
 
-def changed(op, **fields):
+def changed(op, /, **fields):
     document = json.loads(FORMAT_1)
     next(node for node in document["node"] if node["op"] == op).update(fields)
     return json.dumps(document).encode()

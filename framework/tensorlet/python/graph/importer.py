@@ -65,7 +65,8 @@ def _add(graph: Graph, node: NodeDef, inputs: list[SymbolicTensor]) -> SymbolicT
         return graph._capture(convert_to_tensor(node.attr["value"]))
     if node.op == "VarHandleOp":
         attr = node.attr
-        variable = Variable(attr["value"], bool(attr["trainable"]), name=attr["shared_name"])
+        with scope.init_scope():  # Restored, so a tf.function need not refuse it as a new one.
+            variable = Variable(attr["value"], bool(attr["trainable"]), name=attr["shared_name"])
         return graph._holder(node.op, "variable", variable)
     if node.op in _VARIABLE_ARITIES:
         if inputs[0].op.type != "VarHandleOp":

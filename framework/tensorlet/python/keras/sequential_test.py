@@ -61,8 +61,8 @@ def test_check_against_the_input_allows_none_and_can_be_turned_off():
 
 def test_fit_finds_a_line(capsys):
     model = linear()
-    losses = model.fit(X, Y, batch_size=8, epochs=15).history["loss"]
-    assert len(losses) == len(capsys.readouterr().out.splitlines()) == 15
+    losses = model.fit(X, Y, batch_size=8, epochs=40).history["loss"]
+    assert len(losses) == len(capsys.readouterr().out.splitlines()) == 40
     np.testing.assert_allclose(np.append(*model.get_weights()), [2, -3, 1], atol=1e-3)
 
 

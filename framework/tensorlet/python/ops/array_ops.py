@@ -41,8 +41,8 @@ def constant(
     if shape is None:
         if current.graph is None or isinstance(value, Operand):
             return tensor
-        tensor = current.graph._capture(tensor)
-        return named(tensor, name)
+        captured: Tensor = current.graph._capture(tensor)
+        return named(captured, name)
     wanted = TensorShape(as_ints(shape))
     if tensor.shape.num_elements() == wanted.num_elements():
         return reshape(tensor, wanted, name)

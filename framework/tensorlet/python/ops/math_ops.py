@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """Elementwise arithmetic, matmul and reductions. `name` names the op in a graph."""
 
-import operator
-
 from tensorlet.python.eager.tensor import (
     Tensor,
     TensorLike,
-    convert_pair,
     convert_to_tensor,
     execute,
     execute_binary,
+    true_divide,
 )
 from tensorlet.python.framework.dtypes import DTypeLike, as_dtype
 from tensorlet.python.graph.scope import named
@@ -74,7 +72,7 @@ def multiply(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
 
 def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Python's `/`: integers are divided as float64."""
-    return named(operator.truediv(*convert_pair(x, y)), name)
+    return named(true_divide(x, y), name)
 
 
 def floordiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
