@@ -27,6 +27,11 @@ def test_rbe_needs_a_config_of_exactly_that_name(tfci, prefix):
     assert (done.exit_code, f"needs the config rbe_{prefix}," in done.stderr) == (2, True)
 
 
+def test_an_empty_endpoint_is_no_quiet_local_run(tfci):
+    done = tfci("-C", REPOSITORY, "env", "show", "--env=linux_x86,rbe", "--set=TFCI_RBE_ENDPOINT=")
+    assert (done.exit_code, "TFCI_RBE_ENDPOINT is empty" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("layers", ["rbe,public_cache", "public_cache,public_cache_push"])
 def test_they_exclude_one_another(tfci, layers):
     done = tfci("-C", REPOSITORY, "env", "show", f"--env=py311,linux_x86,{layers}")

@@ -58,7 +58,7 @@ def test_only_failed_targets_run_past_every_cache(job, tfci, result):
     job(BAZEL)
     step = failed(a="FAILED", b="PASSED", c="TIMEOUT", d="NO_STATUS", e="FLAKY")
     shown = tfci("repro", "--plan", result(step)).stdout
-    flags = "--remote_upload_local_results=false --cache_test_results=no"
+    flags = "--bes_backend= --remote_upload_local_results=false --cache_test_results=no"
     assert shown.endswith(f"{flags} -- //p:a //p:c\n")
     assert "--config" not in shown
     assert "from-the-file" not in shown
@@ -142,11 +142,46 @@ def test_a_pipelines_failed_entries_are_rerun_but_not_its_upload(job, tfci, resu
         for id, verdict in verdicts.items()
     ]
     result(folder="ci/ok", verdict="passed")
+    result(folder="ci/lost", verdict="passed")  # An earlier run's.
     result(failed(a="FAILED"), folder="ci/red")
     done = tfci("repro", "--plan", result(job="nightly", entries=entries))
     commands = [line.split()[-1] for line in done.stdout.splitlines() if line.startswith("bazel")]
     assert commands == ["//p:a", "--cache_test_results=no"]
     assert "the job upload publishes" in done.stderr
+
+
+def test_a_real_pipeline_is_rerun_and_imported_whole_or_by_entry(job, tfci, write, tmp_path):
+    stages = {"s": {"job": "j", "matrix": [["red", "blue"]]}, "after": {"job": "j", "needs": "s"}}
+    job('echo "$TFCI" >>ran; [ "$TFCI" = blue ]', pipelines={"p": {"stages": stages}})
+    write("envs/red")
+    write("envs/blue")
+    assert tfci("run", "p", "--set=TFCI_HISTORY_ENABLE=0").exit_code == 1
+    (tmp_path / "build_output").rename(tmp_path / "download")
+    for source in ("download", "download/s-red"):
+        assert "reproduced: it failed" in tfci("repro", source).stdout
+    assert (tmp_path / "ran").read_text().split() == ["red", "blue", "red", "red"]
+    done = tfci("history", "import", "--json", "download/s-red", "download", "build_output/repro")
+    assert [tuple(row.values()) for row in json.loads(done.stdout)] == [
+        ("download/s-red", "imported"),
+        ("download/s-red", "known"),
+        ("download/s-blue", "imported"),
+        ("build_output/repro", "inconclusive"),
+    ]
+
+
+def test_settings_that_differ_are_named_and_never_taken(job, tfci, write, tmp_path, monkeypatch):
+    job('[ "$TFCI_SPEED" != fast ]')
+    write("envs/ci_default", "TFCI_SPEED=slow\nTFCI_SIZE=1\nTFCI_TOKEN=")
+    monkeypatch.setenv("TFCI_TOKEN", "open-sesame")
+    assert tfci("run", "j", "--set=TFCI_SPEED=fast").exit_code == 1
+    assert "open-sesame" not in (tmp_path / "build_output/result.json").read_text()
+    done = tfci("repro", "build_output", "--set=TFCI_SIZE=2")
+    assert (done.exit_code, "given TFCI_SPEED='fast'. Here it is 'slow'" in done.stderr) == (
+        0,
+        True,
+    )
+    assert ("TFCI_SIZE is set here" in done.stderr, "TFCI_TOKEN" in done.stderr) == (True, False)
+    assert "TFCI_" not in tfci("repro", "--plan", "build_output", "--set=TFCI_SPEED=fast").stderr
 
 
 def test_other_verdicts(job, tfci, result):
@@ -177,8 +212,8 @@ def label(text):
         ({"job": "k"}, "no job k"),
         ({"job": "upload"}, "publishes"),
         ({"layers": ["absent"]}, "no layer absent"),
-        ({"layers": ["../ci/result.json"]}, "malformed name at `$.layers[0]`"),
-        ({"layers": ["a,../b"]}, "malformed"),
+        ({"layers": ["../ci/result.json"]}, "no layer ../ci/result.json"),
+        ({"layers": ["a\x1b[2J"]}, "malformed name at `$.layers[0]`"),
         ({"checkout": {"commit": "main; ls"}}, "malformed"),
         ({"image": {"reference": "a", "digest": "sha256:x --privileged"}}, "malformed"),
         ({"entries": [{"id": "..", "job": "j", "layers": [], "verdict": "failed"}]}, "malformed"),

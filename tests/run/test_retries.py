@@ -78,6 +78,17 @@ def test_every_attempt_is_reported_and_the_cases_count_once(bazel, run, ran, tmp
     assert "step 1, attempt 3" in (tmp_path / "build_output/index.html").read_text()
 
 
+def test_a_pipeline_sums_the_actions_and_tells_of_retries(bazel, tfci, tmp_path):
+    count = {"actionSummary": {"runnerCount": [{"name": "remote", "count": 2}]}}
+    built = (0, "", {"id": {}, "buildMetrics": count}, finished(0))
+    pipelines = {"p": {"stages": {"a": {"job": "j"}, "b": {"job": "j"}}}}
+    bazel((34, GONE), built, built, command="build //...", pipelines=pipelines)
+    assert tfci("run", "p").exit_code == 0
+    result = result_of(tmp_path)
+    assert result["actions"] == {"local": 0, "remote": 4, "cached": 0}
+    assert "was retried: Bazel exited with code 34" in result["steps"][0]["notes"][0]
+
+
 @pytest.mark.parametrize(("retries", "attempts"), [("1", 2), ("", 1)])
 def test_the_budget_ends_in_75(bazel, run, retries, attempts):
     bazel(*[(1, "ERROR: no such package: Error downloading [x]: reset")] * 3, command="fetch //...")
@@ -151,7 +162,7 @@ def test_an_unreachable_cache_only_warns(bazel, run, closed_port, tmp_path):
     [
         ("[Sched] Testing //:a", "RBE_QUEUE_TIMEOUT=0.05", {}, "took an action"),
         ("[Sched] Testing //:a", "RBE_QUEUE_TIMEOUT=0", {"timeout": 0.6}, "took an action"),
-        ("Testing //:a; 1s remote", "RBE_STALL_TIMEOUT=0.05", {}, "finished an action"),
+        ("Testing //:a; 1s remote", "RBE_STALL_TIMEOUT=0.05", {}, "lost its last workers"),
     ],
 )
 def test_no_workers(bazel, run, closed_port, tmp_path, progress, setting, step, said):
@@ -159,7 +170,8 @@ def test_no_workers(bazel, run, closed_port, tmp_path, progress, setting, step, 
     bazel(("hangs", f"[1 / 2] {progress}"), command=command, step=step)
     done = run(setting, "REMOTE_PROBE_TIMEOUT=0")
     assert (done.exit_code, done.faults) == (75, ["no_workers"])
-    assert f"no worker of the cluster at {closed_port} {said}" in red_cases(tmp_path)[0]
+    [case] = red_cases(tmp_path)
+    assert (f"no worker of the cluster at {closed_port} " in case, said in case) == (True, True)
 
 
 def test_credentials_reach_no_report(bazel, run, closed_port, tmp_path):

@@ -82,6 +82,14 @@ def test_a_failed_query_runs_everything_in_every_shard(write, plan, name):
     assert " //..." in shown
 
 
+@pytest.mark.parametrize(("error", "asked"), [("Error downloading [x]: reset", 3), ("a typo", 1)])
+def test_a_query_is_asked_again_after_a_fault_alone(write, plan, stand_in, tmp_path, error, asked):
+    stand_in("bazel", f"echo >>asked; echo 'ERROR: {error}' >&2; exit 7")
+    write("p/BUILD", "edited")
+    assert "the query failed" in plan()
+    assert (tmp_path / "asked").read_text() == "\n" * asked
+
+
 def test_an_empty_list_in_mode_all_comes_with_a_warning(write, tfci):
     write("listed")
     outcome = tfci("affected", "--base=HEAD", "--json")

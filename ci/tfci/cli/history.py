@@ -143,7 +143,7 @@ def import_(folders: Sequence[Path], **given: Any) -> None:
     request = _request(strict=True, **given)  # A wrong age would prune what should stay.
     oldest = writing.oldest_kept(request.settings)
     statuses = import_all(request.file, folders, oldest, request.base())
-    done = list(zip(map(click.format_filename, folders), statuses, strict=True))
+    done = [(click.format_filename(folder), status) for folder, status in statuses]
     if request.as_json:
         request.print_json([{"folder": folder, "status": status} for folder, status in done])
     else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfci.config.places import Finding, Place
-from tfci.config.variables import DECLARED, wrong_type
+from tfci.config.variables import BOOKKEEPING, DECLARED, wrong_type
 from tfci.config.words import split_words
 from tfci.files import cache_home
 from tfci.secrets import Secrets
@@ -71,6 +71,12 @@ class Settings(NamedTuple):
 
     def is_overridden(self, name: str) -> bool:
         return self.origin(name) in (CALLER, SET)
+
+    def overrides(self) -> dict[str, str]:
+        """What --set or the caller decided, and that could change a result."""
+        last = {assignment.name: assignment.place for assignment in self.assignments}
+        names = (name for name in self.values if last.get(name) in (CALLER, SET))
+        return {name: self.values[name] for name in names if not name.startswith(BOOKKEEPING)}
 
     def secrets(self, texts: Iterable[str] = (), more: Iterable[tuple[str, str]] = ()) -> Secrets:
         """Every secret that a setting ever held, since `env explain` shows them all."""

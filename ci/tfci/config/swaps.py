@@ -14,8 +14,6 @@ from tfci.config.resolve import layer_names
 from tfci.config.settings import Assignment, Settings
 from tfci.config.variables import DECLARED
 
-NO_CACHE_PUSH = "--remote_upload_local_results=false"
-
 # What publishes, and the value that stops it. A second index may have arguments and no switch.
 _OFF = {
     "TFCI_ARTIFACT_*_ENABLE": "0",
@@ -65,23 +63,16 @@ def swap(project: Project, layers: Sequence[str], only: Sequence[str] = ("*",)) 
     return Swapped(tuple(result), tuple(dict.fromkeys(notes)))
 
 
-def held_off(project: Project) -> list[str]:
-    """Overrides, as `--set` takes them, that turn off all publishing. They must come last."""
+def held_off(project: Project) -> dict[str, str]:
+    """The values that turn off all publishing."""
     declared = mentions(read_script(project.defaults_file), project.prefixes)
     names = {*DECLARED, *project.config.envs.variables, *(m.name for m in declared if m.assigns)}
     held = {n: off for n in sorted(names) for glob, off in _OFF.items() if fnmatchcase(n, glob)}
-    return [f"{name}={value}" for name, value in (held | project.config.repro.hold).items()]
+    return held | project.config.repro.hold
 
 
 def without_publishing(project: Project, settings: Settings) -> Settings:
-    """`held_off`, for settings that are resolved already."""
-    held = dict(override.split("=", 1) for override in held_off(project))
-    return assign(settings, held, "to publish nothing")
-
-
-def without_cache_pushes(settings: Settings) -> Settings:
-    """Bazel still reads a remote cache, and still writes a disk cache."""
-    return with_bazel_flags(settings, [NO_CACHE_PUSH], "to push to no cache")
+    return assign(settings, held_off(project), "to publish nothing")
 
 
 def with_bazel_flags(settings: Settings, flags: Sequence[str], why: str) -> Settings:

@@ -20,7 +20,7 @@ from tfci.results.failures import Failure, read_failures, write_failures
 from tfci.results.invocations import write_invocations
 from tfci.results.junit.merge import Merger
 from tfci.results.junit.read import read_cases
-from tfci.results.result import Checkout, EntryResult, RunResult, StepResult
+from tfci.results.result import Actions, Checkout, CriticalPath, EntryResult, RunResult, StepResult
 from tfci.results.verdict import Judgement
 from tfci.run import output_folder
 from tfci.run.log import Log
@@ -49,15 +49,19 @@ def write_reports(
                 folder.log(chunk)
 
     judgement = overall(outcomes)
+    steps = [_step(*pair, started) for pair in zip(outcomes, counts, strict=True)]
+    paths = (step.critical_path for step in steps)
     result = RunResult(
         verdict=judgement.verdict,
         exit_code=judgement.exit_code,
         counts=merger.counts,
-        steps=[_step(*pair, started) for pair in zip(outcomes, counts, strict=True)],
+        steps=steps,
         job=pipeline.name,
         layers=[],
         id=run_id,
         checkout=checkout,
+        actions=sum((step.actions for step in steps), Actions()),
+        critical_path=max(paths, key=lambda path: path.seconds, default=CriticalPath()),
         quarantined=sum(outcome.result.quarantined for outcome in outcomes if outcome.result),
         entries=list(map(_entry, outcomes)),
         started=round(started, 3),
@@ -122,6 +126,7 @@ def _step(outcome: Outcome, counts: Counts, started: float) -> StepResult:
     if not result:
         return step
     notes = [*result.notes, *(note for own in result.steps for note in own.notes)]
+    notes += [f"{s.name} was retried: {a.reason}" for s in result.steps for a in s.attempts[:-1]]
     return replace(
         step,
         exit_code=result.exit_code,
@@ -133,6 +138,8 @@ def _step(outcome: Outcome, counts: Counts, started: float) -> StepResult:
             *["It passed earlier, and was not repeated."] * outcome.resumed,
         ],
         targets=[target for own in result.steps for target in own.targets],
+        actions=result.actions,
+        critical_path=result.critical_path,
     )
 
 

@@ -1,18 +1,18 @@
 """What became of each entry, and the verdict over them all."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from tfci.config.pipelines import Entry
+from tfci.errors import UsageError
 from tfci.results import verdict
 from tfci.results.result import RunResult
+from tfci.results.stored import read_result
 from tfci.results.verdict import Judgement
 from tfci.run import output_folder
 
-MOST_RESULT_BYTES = 256 * 1024 * 1024
 _GRAVITY = ("interrupted", "failed", "infrastructure", "passed")
 
 
@@ -37,13 +37,10 @@ class Outcome(NamedTuple):
 
 def stored_result(folder: Path) -> RunResult | None:
     """Nothing, unless the folder has a whole result with its cases."""
-    path = folder / output_folder.RESULT
-    try:
-        if path.stat().st_size > MOST_RESULT_BYTES or not (folder / output_folder.JUNIT).is_file():
-            return None
-        return msgspec.json.decode(path.read_bytes(), type=RunResult)
-    except (OSError, ValueError, RecursionError, msgspec.DecodeError):
-        return None
+    with suppress(OSError, UsageError):
+        if (folder / output_folder.JUNIT).is_file():
+            return read_result(folder / output_folder.RESULT, RunResult)
+    return None
 
 
 def unmet_needs(entry: Entry, known: Mapping[str, Outcome]) -> str:

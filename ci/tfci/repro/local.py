@@ -17,12 +17,13 @@ from tfci.run.plan import Plan, Step
 from tfci.tools import bazel, bazel_command
 from tfci.tools.bazelrc import Rc
 
+_NO_UPLOADS = ("--bes_backend=", "--remote_upload_local_results=false")
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 
 
 def bazel_flags(*, fresh: bool, runs: int) -> list[str]:
     """A cached pass or a retry would hide the failures that repeated runs are to count."""
-    flags = [swaps.NO_CACHE_PUSH]
+    flags = list(_NO_UPLOADS)
     if fresh or runs > 1:
         flags.append("--cache_test_results=no")
     if runs > 1:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -10,18 +10,16 @@ from msgspec import Meta
 from tfci.errors import UsageError
 from tfci.reports.messages import warn
 from tfci.results.junit.read import read_cases
-from tfci.results.result import Verdict
+from tfci.results.result import EntryId, Verdict
+from tfci.results.stored import read_result
 from tfci.run.output_folder import JUNIT, RESULT
 from tfci.tools import bazel
 
-_MOST_BYTES = 256 << 20
-_CURE = "Give the result.json of a `tfci run`, or the folder that holds it."
 _LABEL = (
     r"^(?!.*(/\.\.\.:|:(all|all-targets|\*)\Z))(@@?[\w.~+-]*)?//[^\x00-\x1f:]*:[^\x00-\x1f:]+\Z"
 )
 
 _Text = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]+\Z", max_length=1000)]
-_Plain = Annotated[str, Meta(pattern=r"^\w[\w.+@=-]*\Z", max_length=255)]
 
 
 class _Target(msgspec.Struct):
@@ -47,14 +45,10 @@ class Image(msgspec.Struct):
 
 
 class _Entry(msgspec.Struct):
-    id: _Plain
+    id: EntryId
     job: _Text
-    layers: list[_Plain]
-    verdict: str
-
-
-class _Format(msgspec.Struct):
-    format: int
+    layers: list[_Text]
+    verdict: Verdict | Literal["skipped"]
 
 
 class Result(msgspec.Struct):
@@ -62,9 +56,10 @@ class Result(msgspec.Struct):
 
     verdict: Verdict
     job: _Text
-    layers: list[_Plain]
+    layers: list[_Text]  # Only those that the checkout lists are loaded.
     steps: list[_Step]
     checkout: _Checkout = msgspec.field(default_factory=_Checkout)
+    overrides: dict[_Text, str] | None = None  # Only ever compared.
     image: Image | None = None
     entries: list[_Entry] = []
 
@@ -117,37 +112,23 @@ class Record(NamedTuple):
 def read(path: Path) -> list[Record]:
     """A job's run, or each entry of a pipeline that ran."""
     file = path / RESULT if path.is_dir() else path
-    result = _load(file)
+    result = read_result(file, Result)
     if not result.entries:
         return [Record(file, result)]
     records = []
     for entry in result.entries:
-        own = file.parent / entry.id / RESULT
-        if entry.verdict != "skipped" and own.is_file():
-            records.append(Record(own, _load(own), entry.id))
-        elif entry.verdict not in ("passed", "skipped"):
-            warn(f"{own} is absent, so what failed in that entry is not known.")
-            bare = Result("failed", entry.job, entry.layers, [], result.checkout)
-            records.append(Record(own, bare, entry.id))
+        if entry.verdict == "skipped":
+            continue
+        place = file.parent / entry.id / RESULT
+        own = read_result(place, Result) if place.is_file() else None
+        if own and own.verdict == entry.verdict:
+            records.append(Record(place, own, entry.id))
+        else:
+            if entry.verdict != "passed":
+                warn(f"{place} does not say what failed, so all of that entry runs.")
+            bare = Result(entry.verdict, entry.job, entry.layers, [], result.checkout)
+            records.append(Record(place, bare, entry.id))
     if result.verdict != "passed" and all(r.result.verdict == "passed" for r in records):
         cure = "Read its index.html, and run the pipeline again."
         raise UsageError("the pipeline did not pass, but no entry of it failed.", cure, file)
     return records
-
-
-def _load(file: Path) -> Result:
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(_MOST_BYTES + 1)
-        if len(content) > _MOST_BYTES:
-            raise UsageError(f"it is larger than {_MOST_BYTES >> 20} MiB.", _CURE, file)
-        text = content.decode("utf-8-sig")
-        if (found := msgspec.json.decode(text, type=_Format).format) != 1:
-            problem = f"this has format {found}, and this tfci reads only format 1."
-            raise UsageError(problem, "Upgrade tfci.", file)
-        return msgspec.json.decode(text, type=Result)
-    except OSError as error:
-        raise UsageError(f"cannot read it: {error.strerror}.", _CURE, file) from None
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
-        said = re.sub(r"Expected `str` matching regex .* - at", "a malformed name at", str(error))
-        raise UsageError(f"this is not a run's result: {said}.", _CURE, file) from None

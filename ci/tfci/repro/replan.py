@@ -50,6 +50,19 @@ def code_notes(settings: Settings, record: Record) -> Iterator[str]:
         yield f"The commit is the same, but the code differs: {whose} has uncommitted changes."
 
 
+def setting_notes(project: Project, settings: Settings, record: Record) -> Iterator[str]:
+    """A value could carry a command, so none is taken over."""
+    if (then := record.result.overrides) is None:
+        return
+    mask = settings.secrets().mask
+    for name in sorted((then.keys() | settings.overrides()) - swaps.held_off(project).keys()):
+        now = mask(settings.values.get(name, ""))
+        if name not in then:
+            yield f"{name} is set here, and that run left it to the layers."
+        elif then[name] != now:
+            yield f"That run was given {name}={then[name]!r:.500}. Here it is {now!r}: use --set."
+
+
 def with_image(settings: Settings, record: Record) -> tuple[Settings, list[str]]:
     """The recorded digest counts only for the repository that the layers name."""
     image, named = record.result.image, settings.values["TFCI_DOCKER_IMAGE"]
@@ -97,7 +110,7 @@ def cut_down(plan: Plan, record: Record, failures: Failures) -> Plan:
         notes.append(f"That run {why}, so all that had not passed runs again.")
     elif places:
         end, settled = places[-1] + 1, {step.name for step in plan.steps} - failures.keys()
-    else:
+    elif result.steps:
         notes.append("No step that failed is among this plan's, so all that had not passed runs.")
     steps = tuple(
         _only_failures(step, record, failures[step.name]) if step.name in failures else step

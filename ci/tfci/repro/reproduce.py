@@ -94,9 +94,11 @@ def _plan(
 ) -> Rerun:
     job = recorded.result.job
     layers, swapped = replan.layers(project, recorded, wish.layers)
-    settings, image_notes = replan.with_image(load(",".join(layers)), recorded)
+    settings = load(",".join(layers))
+    differing = list(replan.setting_notes(project, settings, recorded))
+    settings, image_notes = replan.with_image(settings, recorded)
     settings = replan.with_any_targets(settings, recorded, {} if wish.whole else failures)
-    notes = (*replan.code_notes(settings, recorded), *swapped, *image_notes)
+    notes = (*replan.code_notes(settings, recorded), *swapped, *differing, *image_notes)
 
     def planned(folder: Path) -> Plan:
         plan = plan_job(

@@ -1,12 +1,13 @@
 """What a run came to. `result.json` is a `RunResult`; keys are added, and never changed."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from tfci.results.cases import Counts
 
 Verdict = Literal["passed", "failed", "infrastructure", "interrupted"]
+EntryId = Annotated[str, msgspec.Meta(pattern=r"^\w[\w-]*\Z")]  # It names a folder.
 
 
 class TargetResult(msgspec.Struct, frozen=True):
@@ -111,7 +112,7 @@ class StepResult(msgspec.Struct, frozen=True, kw_only=True):
 class EntryResult(msgspec.Struct, frozen=True, kw_only=True):
     """One entry of a pipeline. If it ran, its own reports are in the subfolder named `id`."""
 
-    id: str
+    id: EntryId
     job: str
     layers: list[str]
     verdict: Verdict | Literal["skipped"]
@@ -130,6 +131,8 @@ class RunResult(msgspec.Struct, frozen=True, kw_only=True):
     id: str = ""  # Unique to the run.
     checkout: Checkout = Checkout()
     settings_key: str = ""  # Equal for runs whose settings are, wherever the checkout lies.
+    overrides: dict[str, str] = {}  # The settings from --set and the caller, masked.
+    partial: bool = False  # A rerun, whose plan was cut down or changed.
     image: Image | None = None
     gpus: list[str] | None = None  # None unless the job asked for some.
     actions: Actions = Actions()

@@ -20,6 +20,7 @@ from tfci.tools.bazel_remote import Endpoint
 # a cache that dies cuts them short.
 _LOCAL_PATHS = "--nobuild_event_json_file_path_conversion"
 _NO_CACHE = ("--remote_cache=", "--experimental_remote_downloader=")
+_QUEUE, _STALL = "TFCI_RBE_QUEUE_TIMEOUT", "TFCI_RBE_STALL_TIMEOUT"
 _NO_TERMINAL = -1
 _CONNECT = 'exec 3<>"/dev/tcp/$0/$1"'
 
@@ -88,19 +89,20 @@ class Cluster:
         """Bazel waits for a worker for ever. `out_of_time`: the step's timeout has passed."""
         if not self.executor:
             return None
-        limits = {
-            "TFCI_RBE_QUEUE_TIMEOUT": (console.queued_for, "took"),
-            "TFCI_RBE_STALL_TIMEOUT": (console.stalled_for, "finished"),
-        }
-        for name, (waited, verb) in limits.items():
-            limit = float(self._session.settings.values[name])
-            # The code is not to blame for a timeout that was mostly spent in the queue.
-            starved = out_of_time and verb == "took" and waited > (self._step.timeout or 0) / 2
-            if 0 < limit < waited or starved:
-                cure = "Start workers" if starved else f"Start workers, or raise {name}"
-                problem = f"no worker of the cluster at {self.executor} {verb} an action"
-                return Fault(faults.NO_WORKERS, f"{problem} in {waited:.0f} s. {cure}")
-        return None
+        values, timeout = self._session.settings.values, self._step.timeout or 0
+        queued, stalled = console.queued_for, console.stalled_for
+        if 0 < float(values[_QUEUE]) < queued:
+            problem = f"took an action in {queued:.0f} s. Start workers, or raise {_QUEUE}"
+        elif out_of_time and queued > timeout / 2:  # The code is not to blame for such a timeout.
+            problem = f"took an action in {queued:.0f} s. Start workers"
+        elif 0 < float(values[_STALL]) < stalled:
+            problem = (
+                f"finished an action in {stalled:.0f} s, so it may have lost its last workers. "
+                f"Start workers or, if an action takes that long, raise {_STALL}"
+            )
+        else:
+            return None
+        return Fault(faults.NO_WORKERS, f"no worker of the cluster at {self.executor} {problem}")
 
     def _ask_inside(self, endpoint: Endpoint, timeout: float) -> str:
         """A container has a network of its own. One with no bash is not asked."""

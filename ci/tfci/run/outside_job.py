@@ -1,20 +1,24 @@
-"""The docker commands: the same steps as a job's, with no output folder."""
+"""The docker commands and the selection's queries: steps like a job's, with no output folder."""
 
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tfci.config.settings import Settings
 from tfci.errors import TfciError
-from tfci.results import verdict
+from tfci.reports.messages import warn
+from tfci.results import faults, verdict
 from tfci.results.verdict import Ending
 from tfci.run.log import Log
 from tfci.run.plan import Step
+from tfci.run.retries import next_attempt
 from tfci.run.session import Session
 from tfci.run.signals import Signals
 from tfci.run.supervise import supervise
+from tfci.tools.bazel_console import Console
 
 
 def prepare(settings: Settings, steps: Iterable[Step], terminal: int) -> Session:
@@ -45,6 +49,19 @@ def capture(session: Session, step: Step, output: Path) -> Ending:
     if ending.interrupted_by:
         raise SystemExit(128 + ending.interrupted_by)
     return ending
+
+
+def capture_query(session: Session, step: Step, output: Path) -> Ending:
+    """`capture` for a query of Bazel's, which is asked again after a fault."""
+    made = 0
+    while True:
+        ending, console, made = capture(session, step, output), Console(), made + 1
+        console.feed(f"{ending.output}\n".encode(errors="replace"))
+        fault = faults.classify(ending.exit_code or 0, "query", None, console)
+        if not (retry := fault and next_attempt(session.settings, fault, made)):
+            return ending
+        warn(session.secrets.mask(retry[0]))
+        time.sleep(retry[1])
 
 
 def enter(session: Session, command: Sequence[str]) -> int:

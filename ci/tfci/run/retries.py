@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tfci.config.settings import Settings
 from tfci.reports import terminal
 from tfci.results import faults
 from tfci.results.faults import Fault
@@ -30,6 +31,16 @@ def _did_not_pass(run: TestRun) -> bool:
     return run.attempts[-1].status not in ("PASSED", "FLAKY")
 
 
+def next_attempt(settings: Settings, fault: Fault, made: int) -> tuple[str, float] | None:
+    """What to say and how long to wait, if another attempt is to follow the `made` ones."""
+    retries = int(settings.checked("TFCI_BAZEL_COMMAND_RETRIES") or 0)
+    if not fault.kind.retried or made > retries:
+        return None
+    waits = settings.checked("TFCI_BAZEL_RETRY_BACKOFF").split() or ["0"]
+    wait = float(waits[:made][-1]) * fault.kind.needs_time
+    return f"{fault.reason}\nAttempt {made + 1} of {retries + 1} begins in {wait:g} s.", wait
+
+
 class Retries:
     def __init__(
         self,
@@ -48,9 +59,7 @@ class Retries:
 
     def run(self) -> list[Try]:
         """Every attempt. The last decides."""
-        settings, cluster = self._session.settings, self._cluster
-        retries = int(settings.values["TFCI_BAZEL_COMMAND_RETRIES"] or 0)
-        waits = [float(wait) for wait in settings.values["TFCI_BAZEL_RETRY_BACKOFF"].split()] or [0]
+        cluster = self._cluster
         step, remote, fallback = cluster.step, True, False
         while True:
             started, clock = time.time(), time.monotonic()
@@ -65,10 +74,9 @@ class Retries:
             self._tries.append(Try(step, started, seconds, ending, events, fault, fallback))
             if not fault or fault.beside or self._session.signals.received:
                 break
-            if fault.kind.retried and len(self._tries) <= retries:
-                wait = waits[min(len(self._tries), len(waits)) - 1] * fault.kind.needs_time
-                which = f"Attempt {len(self._tries) + 1} of {retries + 1}"
-                self._log.say(terminal.warning(f"{fault.reason}\n{which} begins in {wait:g} s."))
+            if retry := next_attempt(self._session.settings, fault, len(self._tries)):
+                message, wait = retry
+                self._log.say(terminal.warning(message))
                 self._sleep(wait)
             elif remote and fault.kind.remote and cluster.may_fall_back:
                 self._note(f"FELL BACK TO LOCAL EXECUTION, as {fault.reason}")

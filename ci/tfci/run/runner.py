@@ -93,6 +93,8 @@ def _run_steps(
         id=session.run_id,
         checkout=Checkout(*checkout),
         settings_key=_settings_key(settings, plan.scope),
+        overrides={name: secrets.mask(value) for name, value in settings.overrides().items()},
+        partial=plan.scope.partial,
         image=session.image,
         gpus=session.gpus,
         actions=sum((step.actions for step in steps.results), Actions()),

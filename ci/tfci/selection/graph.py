@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tfci.config.project import Project
 from tfci.config.settings import Settings
-from tfci.run.outside_job import capture
+from tfci.run.outside_job import capture, capture_query
 from tfci.run.plan import Step, Where
 from tfci.run.session import Session
 from tfci.tools import bazel, bazel_query
@@ -89,7 +89,8 @@ class Graph:
 
     def _capture(self, argv: tuple[str, ...], folder: Path) -> Path:
         answer = folder / "answer"
-        ending = capture(self._session, Step("", self._workspace, self._where, argv), answer)
+        run = capture_query if argv[0] == "bazel" else capture
+        ending = run(self._session, Step("", self._workspace, self._where, argv), answer)
         if ending.exit_code != 0:
             last_line = ending.output.strip().rpartition("\n")[2]
             raise QueryError(str(ending.error or bazel.first_error(ending.output) or last_line))

@@ -13,7 +13,7 @@ IMPORTED = {
     "imported": "imported",
     "known": "already in the history",
     "too_old": "left out, as it is older than TFCI_HISTORY_DAYS",
-    "inconclusive": "left out, as it was interrupted or its infrastructure failed",
+    "inconclusive": "left out, as it was interrupted, met a fault, or was no whole job",
 }
 
 
