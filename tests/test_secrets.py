@@ -86,6 +86,8 @@ def test_what_is_held_back_is_bounded(unit):
         "--test_env=HF_TOKEN=sesame-99 -k",
         "-e 'MY_TOKEN=sesame-99'",
         'export DEPLOY_TOKEN="sesame-99"; deploy',
+        "--password sesame-99 -k",
+        "twine upload -p 'sesame-99' dist/*",
     ],
 )
 def test_a_secret_inside_a_setting_is_masked_wherever_it_appears(text):
@@ -97,6 +99,13 @@ def test_a_secret_inside_a_setting_is_masked_wherever_it_appears(text):
 )
 def test_what_only_looks_like_one(text):
     assert Secrets.among([("TFCI_ARGS", text)]).mask(text) == text
+
+
+@pytest.mark.parametrize("words", ["-p 'ses ame'", "-r x\n-p'ses ame'", '--passw="ses ame" -u me'])
+def test_a_short_option_is_a_password_to_twine_alone(words):
+    assert Secrets.among([("TFCI_ARTIFACT_FINAL_PYPI_ARGS", words)]).mask("<ses ame>") == "<***>"
+    others = "-p 8080:80 --password-stdin some --password $OTHER; twine check; mkdir -p dist"
+    assert not Secrets.among([("TFCI_DOCKER_ARGS", others)]).values
 
 
 def test_odd_passwords_and_escaped_spellings():

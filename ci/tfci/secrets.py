@@ -3,7 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from urllib.parse import quote, unquote
 
 MASK = "***"
@@ -40,6 +42,8 @@ _ASSIGNED = r"""(?<!\w)(?=(\w+)=(?:"([^"$`]+)"|'([^']+)'|([^\s'"$`;&|()]+)(?![^\
 _QUOTED_HEADER = (
     rf"""(?:['"]{_HEADER}=|{_HEADER}[= ]['"]|{_HEADER}[= ](?=[\w.-]+=['"]))[\w.-]+=['"]?([^'"]+)"""
 )
+# `-p` is a password only to twine. To Docker it is a port.
+_TWINE_OPTIONS = ("_PYPI_ARGS", "_GAR_ARGS")
 
 
 class Secrets:
@@ -51,6 +55,7 @@ class Secrets:
         """The values of secret variables, and credentials inside any value or any of `texts`."""
         whole = [value.strip() for name, value in variables if _is_secret(name, value)]
         parts = [line.strip() for value in whole for line in value.splitlines()]
+        texts = list(texts)
         text = "\n".join([*(value for _, value in variables), *texts])
         for _, user_info in _IN_TEXT["://"].findall(text):
             password = user_info.split(":", 1)[-1]
@@ -62,6 +67,8 @@ class Secrets:
         for name, *spellings in re.findall(_ASSIGNED, text):
             if _is_secret(name, value := "".join(spellings)) and len(value) >= _SHORTEST_INLINE:
                 whole.append(value)
+        for name, value in (*variables, *(("", command) for command in texts)):
+            whole += _passwords(value, twines=name.endswith(_TWINE_OPTIONS))
         # Test runners escape the values that they put in names and messages.
         for value in [value for value in whole if not value.isascii() or not value.isalnum()]:
             escaped = value.encode("unicode_escape").decode()
@@ -93,6 +100,25 @@ class Secrets:
 
 def _is_secret(name: str, value: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and value.strip().lower() not in _SWITCHES
+
+
+def _passwords(text: str, *, twines: bool = False) -> Iterator[str]:
+    """The values of password options. With `twines`, all of the text is twine's options."""
+    if "--password" not in text and not ("-p" in text and (twines or "twine" in text)):
+        return
+    for line in [text] if twines else text.replace("\\\n", "").splitlines():
+        try:
+            words = shlex.split(line)
+        except ValueError:
+            words = line.split()
+        in_twine = False
+        for word, after in pairwise([*words, ""]):
+            option = r"--pa\w*=?|-p=?" if twines or in_twine else r"--password(?:=|$)"
+            if found := re.match(option, word):
+                value = word[found.end() :] or after * (not word.endswith("="))
+                if len(value) >= _SHORTEST_INLINE and not value.startswith(("$", "`", "--")):
+                    yield value
+            in_twine = word.endswith("twine") or (in_twine and not word.endswith((";", "&", "|")))
 
 
 class StreamMasker:
