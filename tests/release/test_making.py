@@ -1,15 +1,15 @@
 """The release jobs, with builds that need neither Bazel nor pip."""
 
-import base64
-import hashlib
 import io
 import json
 import os
+import subprocess
 import tarfile
 import zipfile
 
 import pytest
 
+from tests.release.verify.wheels import members
 from tests.support import red_cases
 from tfci.config.project import find_project
 from tfci.config.resolve import Request, resolve
@@ -29,21 +29,6 @@ def zipped(files, mode=0o644, time=(2020, 1, 1, 0, 0, 0)):
             info.external_attr = mode << 16
             archive.writestr(info, text)
     return content.getvalue()
-
-
-def members():
-    files = {
-        "demo/__init__.py": "",
-        "demo-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n"
-        "Description-Content-Type: text/markdown\n\nA demo.\n",
-        "demo-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"
-        "Tag: py3-none-any\n\n",
-    }
-    rows = ""
-    for name, text in files.items():
-        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode()
-        rows += f"{name},sha256={digest.rstrip('=')},{len(text)}\n"
-    return files | {"demo-1.0.dist-info/RECORD": f"{rows}demo-1.0.dist-info/RECORD,,\n"}
 
 
 @pytest.fixture
@@ -162,9 +147,12 @@ def test_lint_passes_over_jobs_that_are_not_configured(tfci):
     assert tfci("env", "lint").exit_code == 0
 
 
-def test_a_release_is_never_narrowed_and_its_date_is_checked(tfci, write):
+def test_a_release_is_never_narrowed_and_its_date_is_checked(tfci, write, tmp_path):
     write("tfci.yaml", "wheel: {build: {bazel: build //:w}, test: {bazel: test //...}}")
-    assert tfci("plan", "wheel", "--shard", "1/2").stdout.count(" //...") == 1
+    subprocess.run("git init -q; git add .; git commit -qm x", shell=True, cwd=tmp_path, check=True)
+    for option in ("--shard=1/2", "--base=HEAD"):
+        shown = tfci("plan", "wheel", option).stdout
+        assert shown.count(" //...") == 1 and "built and tested whole" in shown
     nightly = ["--set=TFCI_NIGHTLY_UPDATE_VERSION_ENABLE=1", "--set=TFCI_NIGHTLY_DATE=2026111"]
     assert "which is no date" in tfci("plan", "wheel", *nightly).stderr
 

@@ -68,7 +68,7 @@ def test_the_run_after_a_kill_undoes_the_edits_but_not_the_users(
     job(STAMP, {"overlay": "locks/*"}, WAIT)
     stop(start, tmp_path, signal.SIGKILL)
     write("rc", re.sub(*since, (tmp_path / "rc").read_text()))
-    job({"run": "true", "edits": "nothing"})
+    job("true")
     assert "is now put right" in tfci("run", "j").stdout
     assert (tmp_path / "rc").read_text() == left
     assert (tmp_path / "unlisted").read_text() == "u\n"
@@ -78,6 +78,6 @@ def test_the_run_after_a_kill_undoes_the_edits_but_not_the_users(
 def test_after_a_kill_within_the_step_nothing_is_lost(tfci, job, start, found, tmp_path):
     job({"run": f"echo half >rc; {WAIT}", "edits": "rc"})
     stop(start, tmp_path, signal.SIGKILL)
-    job({"run": "true", "edits": "nothing"})
+    job("true")
     kept = re.search(r"is kept as (.*)\.", tfci("run", "j").stdout)[1]
     assert (found(), Path(kept).read_text()) == (True, "half\n")

@@ -43,6 +43,7 @@ def _steps(planner: Planner) -> Iterator[Step]:
         return Step(name, planner.project.root, action=action)
 
     project, settings = planner.project, planner.settings
+    planner.scope = planner.scope._replace(base=None, shard=None)  # The version step always runs.
     folders, repositories = places = places_of(settings, linting=planner.scope.linting)
     yield from (version := _version_steps(planner))
     if not any(places):

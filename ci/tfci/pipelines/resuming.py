@@ -15,6 +15,7 @@ from tfci.results.result import Checkout, RunResult
 from tfci.run.plan import Scope
 
 FILE = "pipeline.json"
+_INDEX = ("TWINE_REPOSITORY", "TWINE_REPOSITORY_URL")
 
 
 class _Pass(msgspec.Struct):
@@ -57,5 +58,7 @@ def key_of(job: str, settings: Settings, scope: Scope, needed_runs: Sequence[str
     """With the runs that an entry needed in its key, it is repeated when one of them is."""
     mask = settings.secrets().mask
     values = [(name, mask(value)) for name, value in settings.values.items()]
+    if job == "upload":  # twine's own variables may name the index.
+        values += [(name, mask(settings.environment.get(name, ""))) for name in _INDEX]
     facts = (job, settings.layers, values, scope, needed_runs)
     return hashlib.sha256(ascii(facts).encode()).hexdigest()

@@ -22,6 +22,7 @@ from tfci.results import history, verdict
 from tfci.results.result import Checkout, RunResult
 from tfci.results.verdict import Judgement
 from tfci.run import output_folder, runner
+from tfci.run.loans import put_right
 from tfci.run.log import Log
 from tfci.run.output_folder import OutputFolder
 from tfci.run.plan import Scope
@@ -38,6 +39,7 @@ def run(
     earlier: Path | None = None,
 ) -> RunResult:
     """`earlier` holds the reports of entries that ran elsewhere, which the chosen one may need."""
+    put_right(pipeline.settings, warn)
     top, checkout = pipeline.settings.output_dir, _checkout(pipeline)
     progress = Progress.found(top, pipeline.name, checkout)
     if progress and resume and not pipeline.settings.values["TFCI_NIGHTLY_DATE"]:
@@ -48,7 +50,7 @@ def run(
     # A mistake in the last entry is found before the first one runs.
     chosen = [(entry, pipeline.settings_of(entry)) for entry in pipeline.only(entry_id)]
     for entry, settings in chosen:
-        plan_job(pipeline.project, settings, entry.job, Scope(linting=True))
+        plan_job(pipeline.project, settings, entry.job, Scope(linting=entry.job != "upload"))
         pipeline.scope_of(entry, settings)
     elsewhere = gathering.outcomes(pipeline, earlier, checkout)[0] if earlier else []
 

@@ -167,11 +167,12 @@ class Loans:
 
 
 def put_right(settings: Settings, note: Callable[[str], None]) -> None:
-    """For a job that borrows nothing: undoes a killed run's changes, but not a living one's."""
-    if (settings.scratch_dir / "loans").exists():
-        with (settings.scratch_dir / "loans.lock").open("ab") as lock, suppress(BlockingIOError):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            Loans(settings, note).recover()
+    """Undoes a killed run's changes, but not a living one's."""
+    if not (settings.scratch_dir / "loans").exists():
+        return
+    with (settings.scratch_dir / "loans.lock").open("ab") as lock, suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        Loans(settings, note).recover()
 
 
 def _path(loan: _Loan) -> Path:

@@ -30,6 +30,7 @@ from tfci.results.quarantine import Quarantine
 from tfci.results.result import Actions, Checkout, CriticalPath, RunResult
 from tfci.run import output_folder
 from tfci.run.host import kill_orphans
+from tfci.run.loans import put_right
 from tfci.run.log import Log
 from tfci.run.output_folder import OutputFolder
 from tfci.run.plan import Plan, Scope
@@ -49,6 +50,7 @@ def run(plan: Plan) -> RunResult:
         if folder.killed_run:
             session.killed_run = folder.killed_run
             kill_orphans(folder.killed_run)
+        put_right(settings, session.note)
         loading = threading.Timer(0.02, _load_reporters)
         loading.start()
         result, failures = _run_steps(plan, session, folder)
@@ -61,7 +63,9 @@ def _run_steps(
     plan: Plan, session: Session, folder: OutputFolder
 ) -> tuple[RunResult, list[Failure]]:
     settings, secrets, started = plan.settings, session.secrets, time.time()
-    checkout = git.state(settings.root, [folder.path, history.history_file(settings)])
+    session.checkout = Checkout(
+        *git.state(settings.root, [folder.path, history.history_file(settings)])
+    )
     today = datetime.datetime.now(datetime.timezone.utc).date()
     quarantine = Quarantine(plan.project, plan.job, today)
     red = RedCases(plan, secrets, quarantine)
@@ -91,7 +95,7 @@ def _run_steps(
         job=plan.job,
         layers=list(settings.layers),
         id=session.run_id,
-        checkout=Checkout(*checkout),
+        checkout=session.checkout,
         settings_key=_settings_key(settings, plan.scope),
         overrides={name: secrets.mask(value) for name, value in settings.overrides().items()},
         partial=plan.scope.partial,

@@ -13,7 +13,7 @@ from tfci.errors import InfrastructureError, TfciError
 from tfci.files import write_whole
 from tfci.reports import terminal
 from tfci.results.cases import Case
-from tfci.results.result import Image
+from tfci.results.result import Checkout, Image
 from tfci.results.verdict import Ending
 from tfci.run.host import HostProcess
 from tfci.run.log import Log
@@ -41,6 +41,7 @@ class Session:
         self.killed_run = ""  # The id of an earlier run whose steps may have outlived it.
         self.notes: list[str] = []
         self.cases: list[Case] = []  # An action adds its checks here. A red one fails its step.
+        self.checkout = Checkout()  # As the run found it.
         self.image: Image | None = None
         self.container: Container | None = None
         self.gpus: list[str] | None = None

@@ -1,12 +1,11 @@
 """A project that stages small real wheels, and publishes them without a run's reports."""
 
-import base64
-import hashlib
 import json
 import os
 import time
 import zipfile
 
+from tests.release.verify.wheels import members
 from tfci.config.project import find_project
 from tfci.config.resolve import Request, resolve
 from tfci.jobs.catalog import plan_job
@@ -14,6 +13,7 @@ from tfci.jobs.steps import Planner
 from tfci.jobs.upload import staging_steps
 from tfci.release.publish.records import write_verified
 from tfci.release.store import FINAL, Store
+from tfci.results.result import Checkout
 from tfci.run.log import Log
 from tfci.run.plan import Scope
 from tfci.run.session import Session
@@ -38,19 +38,9 @@ pipelines:
 
 def wheel(version, python="py3", code="", requires="*"):
     """A file's name and the members of its archive."""
-    info, tag = f"tiny_pkg-{version}.dist-info", f"{python}-none-any"
-    members = {
-        "tiny_pkg.py": f"VERSION = {version!r}\n{code}",
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: tiny-pkg\nVersion: {version}\n"
-        f"Requires-Python: !=2.{requires}\nDescription-Content-Type: text/plain\n\nTiny.\n",
-        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
-    }
-    record = ""
-    for name, text in members.items():
-        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode()
-        record += f"{name},sha256={digest.rstrip('=')},{len(text)}\n"
-    members[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n"
-    return f"tiny_pkg-{version}-{tag}.whl", members
+    tag, files = f"{python}-none-any", {"tiny_pkg.py": f"VERSION = {version!r}\n{code}"}
+    headers = f"Requires-Python: !=2.{requires}\n"
+    return f"tiny_pkg-{version}-{tag}.whl", members("tiny_pkg", version, tag, files, headers)
 
 
 def archive(text, name="lib.zip"):
@@ -68,6 +58,7 @@ class Site:
             "tfci.yaml": CONFIG,
         }.items():
             (root / name).write_text(text)
+        self.checkout = Checkout()
         self.project = find_project(root)
         self.settings = resolve(self.project, Request(dict(os.environ)))
         self.staging, self.final = root / "dist/staging", root / "dist/published"
@@ -80,9 +71,9 @@ class Site:
         settings = self.settings._replace(layers=tuple(layers.split(",")))
         settings.output_dir.mkdir(exist_ok=True)
         files = dict(files or [wheel(version)])
-        for name, members in files.items():
+        for name, content in files.items():
             with zipfile.ZipFile(settings.output_dir / name, "w") as file:
-                for member, text in members.items():
+                for member, text in content.items():
                     file.writestr(zipfile.ZipInfo(member), text)
         write_verified(settings.output_dir, version, files)
         self._perform(staging_steps(Planner(self.project, settings, Scope()), job), settings)
@@ -95,6 +86,7 @@ class Site:
         with open(os.devnull, "wb") as nowhere:
             log = Log(self.log.extend, settings.secrets(), nowhere.fileno())
             self.session = Session(settings, settings.secrets(), log, Signals())
+            self.session.checkout = self.checkout
             with self.session.cleanup:
                 for step in steps:
                     step.action.perform(self.session)

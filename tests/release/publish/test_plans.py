@@ -34,6 +34,7 @@ def test_both_indexes_are_shown_and_no_password(site, tfci):
     values = ["PYPI_ENABLE=1", f"PYPI_ARGS={first}", "GAR_ARGS=-r second -p sesame-77"]
     shown = tfci("plan", "upload", *(f"--set=TFCI_ARTIFACT_FINAL_{v}" for v in values)).stdout
     assert "@127.0.0.1:1/" in shown and "repository second" in shown and "sesame" not in shown
+    assert "sesame" not in tfci("env", "show", f"--set=TFCI_ARTIFACT_FINAL_{values[2]}").stdout
 
 
 def test_this_repositorys_no_upload_leaves_nothing(tfci):
@@ -46,13 +47,24 @@ def test_this_repositorys_no_upload_leaves_nothing(tfci):
 
 
 def test_an_index_must_be_named_and_latest_needs_its_own_folder(site):
-    for latest in (".", "dist", "dist/published/", "dist/staging", "dist/published/1.0"):
+    (site.root / "link").symlink_to("dist/published/1.0")
+    for latest in (".", "dist", "dist/published/", "dist/staging", "dist/published/1.0", "link"):
         site.set(ARTIFACT_LATEST_GCS_URI=latest)
         with pytest.raises(UsageError, match="must stay"):
             places_of(site.settings)
     site.set(ARTIFACT_FINAL_PYPI_ENABLE="1")
     with pytest.raises(UsageError, match="none is named"):
         places_of(site.settings._replace(exported={}))
+    site.set(ARTIFACT_FINAL_PYPI_ARGS="-r ours -c comment --verbose dist/*")
+    with pytest.raises(UsageError, match="names a file to upload"):
+        places_of(site.settings)
+
+
+def test_a_pipeline_learns_before_it_builds_that_no_index_is_named(site, tfci, write):
+    stages = "{wheel: {}, upload: {needs: wheel}}"
+    write("tfci.yaml", f"wheel: {{build: {{run: x}}}}\npipelines: {{p: {{stages: {stages}}}}}")
+    done = tfci("run", "p", "--set=TFCI_ARTIFACT_FINAL_PYPI_ENABLE=1")
+    assert (done.exit_code, "none is named" in done.stderr) == (2, True)
 
 
 def test_where_pip_reads_an_index():

@@ -5,11 +5,12 @@ import shutil
 
 import pytest
 
-from tests.release.publish.releases import TODAY, archive, wheel
+from tests.release.publish.releases import CONFIG, TODAY, archive, wheel
 from tests.support import red_cases
+from tfci.config.project import find_project
 from tfci.errors import TfciError
 from tfci.release.publish.choosing import printed_version
-from tfci.tools import git
+from tfci.results.result import Checkout
 
 NAME = wheel("1.0")[0]
 
@@ -82,12 +83,28 @@ def test_a_file_with_no_record_stops_a_set_that_no_pipeline_defines(site):
     refused(site, "old.tar.gz")
 
 
-def test_wheels_must_agree_on_requirements_and_commit(site, monkeypatch):
+def test_wheels_must_agree_on_requirements_and_commit(site):
     site.stage("1.0", wheel("1.0"), wheel("1.0", "py311", requires="7"))
     refused(site, "Requires-Python")
-    monkeypatch.setattr(git, "has_commit", lambda *_: "abc")
+    site.checkout = Checkout("abc")
     site.stage("1.0", layers="b")
     refused(site, "staged from the commits")
+
+
+def test_a_missing_optional_library_excuses_no_missing_tag(site, write):
+    write("tfci.yaml", f"{CONFIG}verify: {{tags: ['py311-*']}}")
+    site.project = find_project(site.root)
+    site.set(PIPELINE="night")
+    site.stage("1.0"), site.stage("1.0", layers="a,b")
+    refused(site, "no wheel has a tag like py311-*")
+
+
+def test_the_manifest_tells_of_what_was_not_committed(site):
+    site.checkout = Checkout("abc", changes="123")
+    site.stage("1.0")
+    site.upload()
+    assert site.manifest("1.0")["records"][0]["changes"] == "123"
+    assert site.session.notes == ["wheel (a) was built with changes that abc does not hold."]
 
 
 def test_one_commit_on_two_days_and_latest_never_goes_back(site):
@@ -136,6 +153,9 @@ def test_published_fails_when_stale_or_incomplete(site, tfci):
     assert (found := verdict())[0] == 1 and "it is missing" in found[1]
     (site.final / TODAY / "manifest.json").unlink()
     assert (found := verdict())[0] == 1 and "incomplete" in found[1]
+    site.stage("1.0.dev29990101")
+    site.upload()
+    assert (found := verdict())[0] == 1 and "days ahead" in found[1]
 
 
 def test_the_version_step_names_the_folder_and_its_failure_stops_everything(site, tfci, write):

@@ -43,7 +43,7 @@ def _retagged(source: zipfile.ZipFile, tag: str) -> dict[str, bytes]:
     lines += sorted(f"Tag: {each}".encode() for each in parse_tag(tag))
     text = b"\n".join([*lines, b""])
     digest = base64.urlsafe_b64encode(hashlib.sha256(text).digest()).rstrip(b"=").decode()
-    start = f"{names['WHEEL']},".encode()
-    row = start + f"sha256={digest},{len(text)}".encode()
-    rows = [row if r.startswith(start) else r for r in source.read(names["RECORD"]).splitlines()]
+    starts = (f"{names['WHEEL']},".encode(), f'"{names["WHEEL"]}",'.encode())
+    row = starts[0] + f"sha256={digest},{len(text)}".encode()
+    rows = [row if r.startswith(starts) else r for r in source.read(names["RECORD"]).splitlines()]
     return {names["WHEEL"]: text, names["RECORD"]: b"\n".join([*rows, b""])}

@@ -65,7 +65,10 @@ def _age_cases(version: str, nightly: bool, max_age: int) -> Iterator[Case]:
             yield check("is fresh", f"{version} has no date, so it is no nightly.")
         return
     age = (datetime.datetime.now(datetime.timezone.utc).date() - date).days
-    yield check("is fresh", f"it is {age} days old; the limit is {max_age}." * (age > max_age))
+    fault = f"it is {age} days old; the limit is {max_age}." * (age > max_age)
+    if age < -1:  # A day ahead may be a time zone's doing.
+        fault = f"it is dated {-age} days ahead, and hides every nightly until then."
+    yield check("is fresh", fault)
 
 
 def _folder_cases(folders: Folders, manifest: Manifest) -> Iterator[Case]:

@@ -44,11 +44,16 @@ def gather(session: Session, action: Gather) -> None:
         f"Run the missing entries of {manifest.pipeline} with a layer that stages. To publish what "
         "is staged as it is, pass --set TFCI_PIPELINE=.",
     )
-    manifest = replace(manifest, missing=tuple(m.id for m in absent(members, manifest.records)))
+    missing = absent(members, manifest.records)
+    manifest = replace(manifest, missing=tuple(member.id for member in missing))
+    for label in sorted({record.label for record in manifest.records if record.changes}):
+        session.note(f"{label} was built with changes that {manifest.commit[:12]} does not hold.")
     for name in manifest.missing:
         session.note(f"{manifest.version} lacks the optional entry {name}.")
 
     _require(session, (_fetch(file, *homes[file.name], work) for file in manifest.files))
+    if any(member.job != "libtensorflow" for member in missing):
+        verify = replace(verify, tags=[])  # Its wheels may be the only ones with some tag.
     _require(session, _wheel_cases(manifest, verify, work))
     if places.folders:
         folders.lacking(folder, manifest)
@@ -95,5 +100,4 @@ def _wheel_cases(manifest: Manifest, verify: Verify, work: Path) -> Iterator[Cas
         yield check("has the version", f"it is not of {manifest.version}." * wrong, wheel.name)
         yield from static_cases(wheel, verify.libraries)
     if wheels:
-        # The wheels of a missing optional entry may be the only ones with some tag.
-        yield from set_cases(wheels, () if manifest.missing else verify.tags)
+        yield from set_cases(wheels, verify.tags)

@@ -1,6 +1,8 @@
 """Where the settings say to publish. Nothing here touches a store or an index."""
 
 import argparse
+import os
+import re
 import shlex
 from typing import NamedTuple, NoReturn
 
@@ -59,13 +61,19 @@ def _folders(settings: Settings) -> Folders:
     versions, latest = (Store.named(settings, name, publishing=True) for name in (FINAL, LATEST))
     kept = [versions, Store(settings, str(settings.root))]
     kept += [Store.named(settings, STAGING)] if settings.values[STAGING].strip() else []
-    below = latest.uri.removeprefix(f"{versions.uri}/")
-    is_a_version = below != latest.uri and below[0].isdigit()
-    if is_a_version or any(f"{store.uri}/".startswith(f"{latest.uri}/") for store in kept):
-        problem = f"`latest` is {latest}, and moving it would replace files that must stay."
+    real = _real(latest)
+    is_a_version = re.match(rf"{re.escape(_real(versions))}v?\d", real)
+    if is_a_version or any(_real(store).startswith(real) for store in kept):
+        shown = settings.secrets().mask(real)
+        problem = f"`latest` is {shown}, and moving it would replace files that must stay."
         cure = f"Give {LATEST} a folder of its own, such as {versions}latest."
         raise UsageError(problem, cure, settings.origin(LATEST))
     return Folders(versions, latest)
+
+
+def _real(store: Store) -> str:
+    """`latest` is often a link to a version's folder."""
+    return f"{os.path.realpath(store.uri).rstrip('/') if store.local else store.uri}/"
 
 
 def _repository(settings: Settings, variable: str, index_url: str) -> Repository:
@@ -85,7 +93,13 @@ def _repository(settings: Settings, variable: str, index_url: str) -> Repository
     parser.add_argument("--client-cert", default="")
     parser.add_argument("--config-file", default="~/.pypirc")
     arguments = settings.words(variable)
-    found = Repository(tuple(arguments), index_url, **vars(parser.parse_known_args(arguments)[0]))
+    parser.add_argument("--comment", "-c", "--identity", "-i", "--sign-with", dest="other")
+    options, rest = parser.parse_known_args(arguments)
+    del options.other
+    if not all(word.startswith("-") for word in rest):  # twine would upload it, unverified.
+        cure = "Give only options: tfci names the wheels."
+        raise UsageError(f"{variable} names a file to upload.", cure, where)
+    found = Repository(tuple(arguments), index_url, **vars(options))
     if not found.repository and not found.repository_url:
         raise UsageError(
             "publishing to an index is on, and none is named.",

@@ -55,6 +55,7 @@ class Record(Verified, frozen=True, kw_only=True):
     job: str
     layers: tuple[str, ...]
     commit: str
+    changes: str = ""  # A hash of what was not committed, if anything was not.
     image: str = ""  # The digest, if the job ran in a container.
     date: Annotated[str, Meta(pattern=r"\A[0-9]*\Z")] = ""  # Of a nightly with no version.
 

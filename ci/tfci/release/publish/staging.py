@@ -7,7 +7,6 @@ from tfci.errors import TfciError
 from tfci.release.publish.records import VERIFIED, File, Record, Verified, decode, encode
 from tfci.release.store import Store
 from tfci.run.session import Session
-from tfci.tools import git
 
 RECORDS = "records"
 
@@ -54,7 +53,8 @@ def _record(session: Session, job: str) -> Record:
         files=verified.files,
         job=job,
         layers=tuple(settings.layers),
-        commit=git.has_commit(settings.root, "HEAD"),
+        commit=session.checkout.commit,
+        changes=session.checkout.changes,
         image=image.digest or image.id if image else "",
         date=date,
     )
