@@ -5,10 +5,15 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.support import PASSING, TFCI, docker, red_cases, result_of, wait_for
+from tfci.config.project import find_project
+from tfci.config.resolve import Request, resolve
+from tfci.jobs.preparation import entry_steps
+from tfci.run.outside_job import prepare
 
 pytestmark = pytest.mark.usefixtures("contained")
 
@@ -40,6 +45,16 @@ def test_a_container_is_reused_with_todays_settings_until_its_options_change(tfc
     result = result_of(tmp_path)
     assert (result["counts"]["passed"], result["steps"][-1]["where"]) == (1, "container")
     assert result["image"]["id"].startswith("sha256:")
+
+
+def test_busybox_hands_over_more_files_than_a_command_line_holds(tfci, job, tmp_path):
+    job("mkdir /tmp/é; for n in 0 1999; do echo $n >/tmp/é/$(printf %0200d $n)' a'; done")
+    assert tfci("run", "j").exit_code == 0
+    settings = resolve(find_project(tmp_path), Request(dict(os.environ)))
+    session = prepare(settings, entry_steps(settings), terminal=2)
+    with session.cleanup:
+        session.container.fetch({Path(f"/tmp/é/{n:0200} a") for n in range(2000)}, tmp_path / "got")
+    assert sorted(path.read_text() for path in tmp_path.glob("got/tmp/é/*")) == ["0\n", "1999\n"]
 
 
 def test_secrets_reach_the_step_and_no_inspect(tfci, job, write, tmp_path, monkeypatch):

@@ -110,22 +110,25 @@ class Container:
                 state = self.engine.container(self.name)
                 if not (state and state["State"]["Running"]):
                     self.ensure()
-                with self._listing(paths, b"\0") as listing:
+                with self._listing(paths) as listing:
                     self.ask("give", f"{os.getuid()}:{os.getgid()}", listing)
 
     @contextmanager
-    def _listing(self, paths: Iterable[Path | str], end: bytes) -> Iterator[str]:
+    def _listing(self, paths: Iterable[Path | str]) -> Iterator[str]:
         with tempfile.NamedTemporaryFile(dir=self._settings.scratch_dir) as listing:
-            listing.write(b"".join(os.fsencode(path) + end for path in paths))
+            listing.write(b"".join(os.fsencode(path) + b"\0" for path in paths))
             listing.flush()
             yield listing.name
 
     def fetch(self, paths: Collection[Path], folder: Path) -> None:
         """Copies those of the container's files that exist to the same paths under `folder`."""
-        with self._listing(paths, b"\n") as listing, tempfile.TemporaryFile() as archive:
+        with self._listing(paths) as listing, tempfile.TemporaryFile() as archive:
             self.ask("pack", listing, output=archive)
             archive.seek(0)
-            with suppress(tarfile.ReadError), tarfile.open(fileobj=archive) as files:
+            with (
+                suppress(tarfile.ReadError),
+                tarfile.open(fileobj=archive, ignore_zeros=True) as files,
+            ):
                 for member in files:
                     if Path("/", member.name) in paths and (source := files.extractfile(member)):
                         target = folder / member.name.lstrip("/")

@@ -119,8 +119,9 @@ members() {
 }
 
 # Usage: pack LIST
+# Prints one archive or several. BusyBox's tar may not read names from a file.
 pack() {
-  tar -chf - -T "$1"
+  xargs -0 tar -chf - <"$1"
 }
 
 # Usage: give OWNER LIST
