@@ -7,16 +7,33 @@ envs:
     - layers: py3*
       conflicts: py3*
     - layers: [rbe, public_cache*]
-      after: linux_*
+      after: &platforms [linux_*, macos_*]
       conflicts: [rbe, public_cache*]
     - layers: rbe
       needs_config: rbe_$TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX
     - layers: [no_docker, release, disk_cache, asan, matmul_threaded, monolithic]
-      after: linux_*
+      after: *platforms
+    - layers: *platforms
+      conflicts: *platforms
+    - layers: release  # Its compiler is for Linux on x86-64.
+      conflicts: "*_arm64"
     - layers: nightly_upload
       conflicts: versions_upload
     - layers: no_upload
-      after: ["*_upload", linux_*, "*_cache*", "rbe*"]
+      after: ["*_upload", linux_*, macos_*, "*_cache*", "rbe*"]
+
+hosts:
+  linux: &native
+    setup:
+      # Nothing is cross-compiled, so another machine's files would get Arm's names.
+      name: an Arm machine
+      run: |
+        case "$TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX on $(uname -sm)" in
+          "linux_arm64 on Linux aarch64" | "macos_arm64 on Darwin arm64") ;;
+          *) echo "These layers are not for $(uname -sm). Choose this machine's platform."; exit 1 ;;
+        esac
+      when: {TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX: [linux_arm64, macos_arm64]}
+  macos: *native
 
 pipelines:
   presubmit:
@@ -62,10 +79,12 @@ wheel:
     name: bazel build
     bazel: build $TFCI_BAZEL_COMMON_ARGS $IDENTITY //tools/pip_package:wheel
   test:
-    name: bazel test
-    bazel: >-
-      test $TFCI_BAZEL_COMMON_ARGS $IDENTITY --repo_env=WHEEL_UNDER_TEST=$WHEEL_DIR
-      --config=linux_cpu_wheel_test
+    - name: the platform's tests
+      export: {TESTS_OF: "${TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX:-linux_cpu}"}
+    - name: bazel test
+      bazel: >-
+        test $TFCI_BAZEL_COMMON_ARGS $IDENTITY --repo_env=WHEEL_UNDER_TEST=$WHEEL_DIR
+        --config=${TESTS_OF}_wheel_test
 
 verify:
   projects: tensorlet*
@@ -91,7 +110,7 @@ libtensorflow:
       run: |
         cp framework/tools/lib_package/smoke.c "$ARCHIVE_DIR"
         cd "$ARCHIVE_DIR"
-        ${CC:-cc} smoke.c -Iinclude -Llib -ltensorlet -Wl,-rpath,'$ORIGIN/lib' -o smoke
+        ${CC:-cc} smoke.c -Iinclude -Llib -ltensorlet -Wl,-rpath,"$PWD/lib" -o smoke
         ./smoke
 
 repro:

@@ -4,8 +4,13 @@ import gc
 import signal
 import sys
 
+from tfci.tools.hosts import POSIX
+
 
 def program() -> None:
+    if not POSIX:
+        sys.stderr.write("error: tfci needs a POSIX Python.\n  Run it in WSL, or with MSYS2's.\n")
+        sys.exit(2)
     # Start-up makes many objects and no garbage. Looking for it would slow a short job.
     gc.set_threshold(30_000)
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that what is open gets closed.

@@ -1,65 +1,9 @@
-"""The preset against what TensorFlow's own scripts were recorded to do."""
-
-import json
+"""The preset, beyond the recordings that tests/test_conformance.py holds it to."""
 
 import pytest
 
-from tests.support import REPOSITORY, result_of
-
-HEAD = "0123456789abcdef0123456789abcdef01234567"
-
-
-def recorded(name, keep=lambda record: True):
-    path = REPOSITORY.parent / "shared/tensorflow-ci/expected" / name
-    records = filter(keep, json.loads(path.read_text())) if path.exists() else [{"TFCI": "absent"}]
-    return pytest.mark.parametrize("record", list(records), ids=lambda record: record["TFCI"])
-
-
-@pytest.fixture
-def replay(tensorflow, tfci, stand_in, monkeypatch):
-    """Calls tfci as the record's caller did, and puts the record's placeholders in its output."""
-    stand_in("git", f"echo {HEAD}")
-    monkeypatch.setenv("HOME", "/home/someone")
-
-    def call(record, *command):
-        for name, value in {"TFCI": record["TFCI"], **record["caller_env"]}.items():
-            monkeypatch.setenv(name, value)
-        done = tfci(*command, "--json", "--host", record["host"])
-        done.stdout = done.stdout.replace(str(tensorflow), "{root}").replace(
-            "/home/someone", "{home}"
-        )
-        return done
-
-    return call
-
-
-@recorded("settings.json")
-def test_settings(replay, record):
-    done = replay(record, "env", "show")
-    if record["vars"] is None or record["TFCI"] == "py311,rbe":
-        assert done.exit_code == 2
-    else:
-        values = json.loads(done.stdout)
-        assert {name: values.get(name) for name in record["vars"]} == record["vars"]
-
-
-@recorded("commands.json", lambda run: run["job"] == "pycpp" and run["host"] == "linux")
-def test_pycpp_commands(replay, record):
-    done = replay(record, "plan", "pycpp")
-    commands = [
-        {"argv": [a for a in s["argv"] if not a.startswith("--build_event_")], "where": s["where"]}
-        for s in json.loads(done.stdout)["steps"]
-        if s["argv"]
-    ]
-    assert commands == record["commands"]
-    assert "warning" not in done.stderr
-
-
-@recorded("commands.json", lambda run: run["host"] == "linux" and run["job"] != "any")
-def test_container_options(replay, record):
-    container = json.loads(replay(record, "plan", "pycpp").stdout).get("container", {})
-    assert container.get("run_args") == record["docker_run_args"]
-    assert container.get("user", "root") == "root"
+from tests.support import result_of
+from tfci.config.project import find_project
 
 
 def test_lint_only_warns_of_what_tensorflow_ships(tensorflow, tfci):
@@ -104,3 +48,66 @@ def test_numpy1_locks_last_as_long_as_the_job(tensorflow, tfci, write, stand_in)
     assert (tensorflow / "old.txt").read_text() == "numpy 2\n"
     assert not (tensorflow / "new.txt").exists()
     assert result_of(tensorflow)["steps"][-1]["exit_code"] == 3, "the profile is still analysed"
+
+
+def test_a_hermetic_driver_adds_its_flags_once_declared(tensorflow, tfci):
+    with (tensorflow / "ci/official/envs/ci_default").open("a") as defaults:
+        defaults.write("TFCI_BAZEL_HERMETIC_CUDA_UMD_ENABLE=1\n")
+    plan = tfci("plan", "wheel", "--env", "py311,linux_x86_cuda").stdout
+    assert "--config=hermetic_cuda_umd --verbose_failures" in plan
+    assert "=true --config=hermetic_cuda_umd --repo_env=TF_PYTHON_VERSION" in plan
+
+
+def test_the_release_jobs_do_not_fail_lint(tensorflow, tfci):
+    done = tfci("env", "lint", "--env", "py311,linux_arm64_cross_compile")
+    assert done.exit_code == 0, done.stderr
+
+
+def test_a_leading_or_extra_nightly_upload_is_swapped_too(tensorflow, tfci, write, monkeypatch):
+    write("show", '#!/bin/sh\necho "layers: $TFCI."\n')
+    monkeypatch.setenv("TF_ANY_SCRIPT", "show")
+    monkeypatch.setenv("TF_ANY_EXTRA_ENV", "py311,nightly_upload")
+    assert (
+        "layers: public_cache,disk_cache,py311."
+        in tfci("run", "any", "--env=nightly_upload").stdout
+    )
+    monkeypatch.setenv("TF_ANY_EXTRA_ENV", "no_dcoker")
+    assert "$TF_ANY_EXTRA_ENV: there is no layer" in tfci("run", "any").stderr
+
+
+def test_configure_asks_what_configure_py_asks(tensorflow, tfci, write, stand_in, monkeypatch):
+    def written(**answers):
+        with monkeypatch.context() as patch:
+            for name, answer in answers.items():
+                patch.setenv(name, answer)
+            done = tfci("configure", "--defaults")
+        assert (done.exit_code, done.stderr) == (0, ""), "imported, and every config is defined"
+        return (tensorflow / ".tf_configure.bazelrc").read_text().replace(str(tensorflow), "~")
+
+    for name in find_project(tensorflow).config.configure.questions:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tensorflow))
+    stand_in("clang", "")
+    stand_in("gcc", "")
+    for path in ("ndk-bundle/source.properties", "build-tools/30.0.3/x", "platforms/android-9/x"):
+        write(f"Android/Sdk/{path}")
+    write("Android/Sdk/platforms/android-30/x")
+
+    plain = written()
+    assert "build --repo_env=CC=~/stand-ins/clang\n" in plain
+    assert "build:opt --copt=-Wno-sign-compare\n" in plain
+    assert ",-gpu," in plain and "--config" not in plain and "ANDROID" not in plain
+
+    cuda = written(TF_NEED_CUDA="1", HERMETIC_CUDA_VERSION="12.5.1")
+    assert "build:cuda --repo_env HERMETIC_CUDA_VERSION=12.5.1\n" in cuda
+    assert "--config=cuda_clang\n" in cuda and ",-gpu," not in cuda and "CUDNN" not in cuda
+    nvcc = written(TF_NEED_CUDA="1", TF_CUDA_CLANG="0")
+    assert "--config=cuda\nbuild --action_env GCC_HOST_COMPILER_PATH=~/stand-ins/gcc" in nvcc
+    rocm = written(TF_NEED_ROCM="y", TF_NEED_CLANG="n", CC_OPT_FLAGS="-O3 -mavx")
+    assert "--config=rocm\n" in rocm and "--host_copt=-mavx\n" in rocm and "CC=" not in rocm
+
+    android = written(TF_SET_ANDROID_WORKSPACE="1").split("--action_env ANDROID_")[1:]
+    assert [line.split()[0] for line in android] == [
+        *("NDK_HOME=~/Android/Sdk/ndk-bundle", "NDK_VERSION=25", "NDK_API_LEVEL=26"),
+        *("SDK_HOME=~/Android/Sdk", "SDK_API_LEVEL=30", "BUILD_TOOLS_VERSION=30.0.3"),
+    ]

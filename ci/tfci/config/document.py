@@ -4,6 +4,7 @@ The schema, not YAML, decides what a scalar is, so `3.10` and `no` stay the text
 """
 
 import datetime
+import io
 import re
 import types
 import typing
@@ -41,6 +42,14 @@ def parse(path: Path, label: str) -> yaml.Node:
             return parse_bytes(file.read(MOST_BYTES + 1), label)
     except OSError as error:
         raise UsageError(f"{error.strerror}.", "Make it a readable file.", label) from None
+
+
+def parse_own(path: Path, label: str) -> yaml.Node:
+    """A file that ships with tfci has no faults to explain, so the faster libyaml reads it."""
+    stream = io.BytesIO(path.read_bytes())
+    stream.name = label
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    return yaml.compose(stream, loader) or yaml.MappingNode("", [])
 
 
 def parse_bytes(content: bytes, label: str) -> yaml.Node:

@@ -70,7 +70,7 @@ def find_project(start: Path) -> Project:
         config = document.convert(own, Config)
     if config.extends or (own is None and (root / _TENSORFLOW_MARKER).exists()):
         files[PRESET] = Path(__file__).with_name("tensorflow.yaml")
-        preset = document.parse(files[PRESET], PRESET)
+        preset = document.parse_own(files[PRESET], PRESET)
         config = document.convert(document.laid_over(preset, own) if own else preset, Config)
 
     project = Project(root, config, files)

@@ -23,6 +23,7 @@ from tfci.config.settings import (
 from tfci.config.variables import DECLARED
 from tfci.errors import UsageError
 from tfci.tools import bash
+from tfci.tools.hosts import THIS_HOST
 
 
 class Request(NamedTuple):
@@ -61,7 +62,7 @@ def evaluate(project: Project, request: Request) -> Settings:
 
     caller = {k: v for k, v in request.environment.items() if k.startswith(prefixes)}
     overrides = _overrides(project, request.overrides)
-    computed = {"TFCI_GIT_DIR": str(project.root), "TFCI_HOST_OS": request.host or bash.THIS_HOST}
+    computed = {"TFCI_GIT_DIR": str(project.root), "TFCI_HOST_OS": request.host or THIS_HOST}
     held = overrides | computed
     built_in = _from(BUILT_IN, {name: variable.default for name, variable in DECLARED.items()})
     built_in += [Assignment(str(k), str(v), place_of(v)) for k, v in envs.variables.items()]

@@ -27,6 +27,73 @@ envs:
       needs_config: rbe_$TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX
       conflicts: [disk_cache, public_cache*]
 
+hosts:
+  linux:
+    values: &posix
+      PROFILE_DIR: $TFCI_OUTPUT_DIR
+      PYTHON_COMMAND: python3
+  macos:
+    values: *posix
+    setup:
+      - name: Bazel's folder
+        command: mkdir -p "$TFCI_MACOS_BAZEL_TEST_DIR_PATH"
+        when: &test_dir {TFCI_MACOS_BAZEL_TEST_DIR_ENABLE: 1}
+      - name: use Bazel's folder
+        export: {TEST_TMPDIR: $TFCI_MACOS_BAZEL_TEST_DIR_PATH}
+        when: *test_dir
+      - name: Bazelisk
+        run: |
+          mkdir -p "$TOOLS_DIR/bazelisk"
+          cd "$TOOLS_DIR/bazelisk"
+          curl -fsSL -o "part.$$" --url "${TFCI_MACOS_INSTALL_BAZELISK_URL:?}"
+          chmod +x "part.$$"
+          mv "part.$$" bazel
+        when: &bazelisk {TFCI_MACOS_INSTALL_BAZELISK_ENABLE: 1}
+      - name: use Bazelisk
+        export: {PATH: "$TOOLS_DIR/bazelisk:$PATH"}
+        when: *bazelisk
+      - name: upgrade pyenv
+        run: |
+          pyenv --version
+          if brew list pyenv; then
+            brew update
+            brew upgrade pyenv
+          elif [[ -e $(pyenv root)/.git ]]; then
+            git -C "$(pyenv root)" pull --ff-only
+          else
+            echo "Neither Homebrew nor git installed pyenv, so it stays as it is."
+          fi
+          pyenv --version
+        when: {TFCI_MACOS_UPGRADE_PYENV_ENABLE: 1}
+      - name: gcloud's account
+        export: {CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE: $GOOGLE_APPLICATION_CREDENTIALS}
+        unless: {GOOGLE_APPLICATION_CREDENTIALS: ""}
+      - name: install Python
+        command: pyenv install -s $TFCI_PYTHON_VERSION
+        when: &pyenv {TFCI_MACOS_PYENV_INSTALL_ENABLE: 1}
+      - name: use that Python
+        export: {PYENV_VERSION: $TFCI_PYTHON_VERSION}
+        when: *pyenv
+      - name: Python's version
+        command: python --version
+        when: *pyenv
+      - name: SDK for cross-compiling
+        run: |
+          for part in usr/include usr/lib \
+            System/Library/Frameworks/{CoreFoundation,Security,SystemConfiguration}.framework; do
+            parent=${TFCI_MACOS_CROSS_COMPILE_SDK_DEST:?}/${part%/*}
+            mkdir -p "$parent"
+            cp -RL "${TFCI_MACOS_CROSS_COMPILE_SDK_SOURCE:?}/$part" "$parent"
+          done
+        when: {TFCI_MACOS_CROSS_COMPILE_ENABLE: 1}
+  windows:
+    drive: &drive ${TFCI_OUTPUT_WIN_DOCKER_DIR:-C:}
+    values:
+      PROFILE_DIR: *drive
+      PYTHON_COMMAND: python
+    container_variables:
+      GCE_METADATA_HOST: ${IP_ADDR:-}
+
 docker:
   unless: {TFCI_GITHUB_ACTIONS: "true"}
   pins:
@@ -44,7 +111,7 @@ pycpp:
       overlay: ci/official/requirements_updater/numpy1_requirements/*.txt
       when: {TFCI_WHL_NUMPY_VERSION: 1}
   args:
-    - add: --profile "$TFCI_OUTPUT_DIR/profile.json.gz"
+    - add: --profile "$PROFILE_DIR/profile.json.gz"
     - add: --config=hermetic_cuda_umd
       when: {TFCI_BAZEL_HERMETIC_CUDA_UMD_ENABLE: 1}
     # Checkouts from before this variable always pass the flag.
@@ -52,8 +119,13 @@ pycpp:
       unless: {TFCI_BAZEL_HERMETIC_CUDA_UMD_ENABLE: ["", 0]}
   after:
     - name: analyze profile
-      bazel: analyze-profile "$TFCI_OUTPUT_DIR/profile.json.gz"
+      bazel: analyze-profile "$PROFILE_DIR/profile.json.gz"
       always: true
+      unless: &windows {TFCI_HOST_OS: windows}
+    - name: analyze profile  # As recorded there: without the startup options.
+      command: bazel analyze-profile "$PROFILE_DIR/profile.json.gz"
+      always: true
+      when: *windows
 
 wheel:
   before:
@@ -63,7 +135,7 @@ wheel:
       when: {TFCI_NVIDIA_SMI_ENABLE: 1}
     - &version
       name: nightly version
-      command: python3 tensorflow/tools/ci_build/update_version.py --nightly
+      command: $PYTHON_COMMAND tensorflow/tools/ci_build/update_version.py --nightly
       edits:
         - .bazelrc
         - README.md
@@ -72,12 +144,6 @@ wheel:
         - tensorflow/core/public/*version.h
         - tensorflow/tools/pip_package/setup.py*
       when: &nightly {TFCI_NIGHTLY_UPDATE_VERSION_ENABLE: 1}
-      unless: &windows {TFCI_HOST_OS: windows}
-    - &windows_version
-      <<: *version
-      command: python tensorflow/tools/ci_build/update_version.py --nightly
-      when: {<<: [*nightly, *windows]}
-      unless: {}
     - name: nightly names
       export:
         TFCI_BUILD_PIP_PACKAGE_WHEEL_NAME_ARG:
@@ -140,7 +206,6 @@ verify:
 installer_wheel:
   before:
     - *version
-    - *windows_version
     - name: project name
       export: {project_name: $TFCI_INSTALLER_WHL_PROJECT_NAME, collaborator_build: "True"}
       when: {TFCI_INSTALLER_WHL_ENABLE: 1}
@@ -158,7 +223,6 @@ libtensorflow:
   build:
     - *gpus
     - *version
-    - *windows_version
     - name: bazel test
       bazel: test $TFCI_BAZEL_COMMON_ARGS --config=linux_libtensorflow_test
       unless: *windows
@@ -237,6 +301,136 @@ repro:
     public_cache_push: public_cache
     rbe: [public_cache, disk_cache]
   swap_in_any: nightly_upload
+
+configure:
+  file: .tf_configure.bazelrc
+  questions:
+    PYTHON_BIN_PATH:
+      ask: Where is Python?
+      type: program
+      default: python3
+      bazelrc:
+        - build --action_env PYTHON_BIN_PATH=$PYTHON_BIN_PATH
+        - build --python_path=$PYTHON_BIN_PATH
+        - test --test_size_filters=small,medium
+    PYTHON_LIB_PATH:
+      ask: Where are its packages? This may stay empty.
+      type: text
+      bazelrc: build --action_env PYTHON_LIB_PATH=$PYTHON_LIB_PATH
+    TF_NEED_CUDA:
+      ask: Build for NVIDIA's GPUs, with CUDA?
+      bazelrc:
+        - &gpu_libraries test --test_env=LD_LIBRARY_PATH
+        - &gpu_tests test:v2 --test_tag_filters=-benchmark-test,-no_oss,-oss_excluded,-no_gpu,-oss_serial,-v1only
+        - &gpu_builds test:v2 --build_tag_filters=-benchmark-test,-no_oss,-oss_excluded,-no_gpu,-v1only
+    HERMETIC_CUDA_VERSION:
+      <<: &cuda_text {type: text, when: {TF_NEED_CUDA: "yes"}}
+      ask: Which version of CUDA? Empty means that of .bazelrc.
+      bazelrc: build:cuda --repo_env HERMETIC_CUDA_VERSION=$HERMETIC_CUDA_VERSION
+    HERMETIC_CUDNN_VERSION:
+      <<: *cuda_text
+      ask: Which version of cuDNN? Empty means that of .bazelrc.
+      bazelrc: build:cuda --repo_env HERMETIC_CUDNN_VERSION=$HERMETIC_CUDNN_VERSION
+    HERMETIC_CUDA_COMPUTE_CAPABILITIES:
+      <<: *cuda_text
+      ask: Which compute capabilities, as in sm_80,compute_90? Empty means those of .bazelrc.
+      # .bazelrc's cuda_clang sets them after it has expanded cuda.
+      bazelrc:
+        - build:cuda --repo_env HERMETIC_CUDA_COMPUTE_CAPABILITIES=$HERMETIC_CUDA_COMPUTE_CAPABILITIES
+        - build:cuda_clang --repo_env HERMETIC_CUDA_COMPUTE_CAPABILITIES=$HERMETIC_CUDA_COMPUTE_CAPABILITIES
+    LOCAL_CUDA_PATH:
+      <<: *cuda_text
+      ask: Where is a local CUDA? Empty means that Bazel downloads it.
+      bazelrc: build:cuda --repo_env LOCAL_CUDA_PATH=$LOCAL_CUDA_PATH
+    LOCAL_CUDNN_PATH:
+      <<: *cuda_text
+      ask: Where is a local cuDNN? Empty means that Bazel downloads it.
+      bazelrc: build:cuda --repo_env LOCAL_CUDNN_PATH=$LOCAL_CUDNN_PATH
+    LOCAL_NCCL_PATH:
+      <<: *cuda_text
+      ask: Where is a local NCCL? Empty means that Bazel downloads it.
+      bazelrc: build:cuda --repo_env LOCAL_NCCL_PATH=$LOCAL_NCCL_PATH
+    TF_CUDA_CLANG:
+      ask: Compile CUDA code with clang, and not nvcc?
+      default: "yes"
+      when: {TF_NEED_CUDA: "yes"}
+      bazelrc: build --config=cuda_clang
+      otherwise: build --config=cuda
+    CLANG_CUDA_COMPILER_PATH:
+      <<: &clang {ask: 'Where is clang?', type: program, default: clang, resolve_links: true}
+      when: {TF_CUDA_CLANG: "yes"}
+      bazelrc: build --action_env CLANG_CUDA_COMPILER_PATH=$CLANG_CUDA_COMPILER_PATH
+    GCC_HOST_COMPILER_PATH:
+      ask: Where is the gcc for nvcc to call?
+      type: program
+      default: gcc
+      resolve_links: true
+      when: {TF_CUDA_CLANG: "no"}
+      bazelrc: build --action_env GCC_HOST_COMPILER_PATH=$GCC_HOST_COMPILER_PATH
+    TF_NEED_ROCM:
+      ask: Build for AMD's GPUs, with ROCm?
+      when: {TF_NEED_CUDA: "no"}
+      bazelrc: [build --config=rocm, *gpu_libraries, *gpu_tests, *gpu_builds]
+      otherwise:
+        - test:v2 --test_tag_filters=-benchmark-test,-no_oss,-oss_excluded,-gpu,-oss_serial,-v1only
+        - test:v2 --build_tag_filters=-benchmark-test,-no_oss,-oss_excluded,-gpu,-v1only
+    ROCM_PATH:
+      ask: Where is ROCm? Empty means its usual place.
+      type: text
+      when: {TF_NEED_ROCM: "yes"}
+      bazelrc: build --action_env ROCM_PATH=$ROCM_PATH
+    TF_NEED_CLANG:
+      ask: Compile with clang?
+      default: "yes"
+      when: {TF_NEED_CUDA: "no"}
+    CLANG_COMPILER_PATH:
+      <<: *clang
+      when: {TF_NEED_CLANG: "yes"}
+      bazelrc:
+        - build --action_env CLANG_COMPILER_PATH=$CLANG_COMPILER_PATH
+        - build --repo_env=CC=$CLANG_COMPILER_PATH
+        - build --repo_env=BAZEL_COMPILER=$CLANG_COMPILER_PATH
+    CC_OPT_FLAGS:
+      ask: Which compiler flags should --config=opt add?
+      type: words
+      default: -Wno-sign-compare
+      bazelrc: ["build:opt --copt=$CC_OPT_FLAGS", "build:opt --host_copt=$CC_OPT_FLAGS"]
+    TF_SET_ANDROID_WORKSPACE:
+      ask: Set up builds for Android?
+    ANDROID_NDK_HOME:
+      ask: Where is the Android NDK?
+      type: path
+      default: ~/Android/Sdk/ndk-bundle
+      contains: source.properties
+      when: &android {TF_SET_ANDROID_WORKSPACE: "yes"}
+      bazelrc: build --action_env ANDROID_NDK_HOME=$ANDROID_NDK_HOME
+    ANDROID_NDK_VERSION:
+      <<: &android_text {type: text, when: *android}
+      ask: Which major version is it? Its source.properties has that, as Pkg.Revision.
+      default: "25"
+      bazelrc: build --action_env ANDROID_NDK_VERSION=$ANDROID_NDK_VERSION
+    ANDROID_NDK_API_LEVEL:
+      <<: *android_text
+      ask: Which is the lowest API level to run on?
+      default: "26"
+      bazelrc: build --action_env ANDROID_NDK_API_LEVEL=$ANDROID_NDK_API_LEVEL
+    ANDROID_SDK_HOME:
+      ask: Where is the Android SDK?
+      type: path
+      default: ~/Android/Sdk
+      contains: [platforms, build-tools]
+      when: *android
+      bazelrc: build --action_env ANDROID_SDK_HOME=$ANDROID_SDK_HOME
+    ANDROID_API_LEVEL:
+      <<: *android_text
+      ask: Which of its API levels?
+      choices: $ANDROID_SDK_HOME/platforms/android-*
+      bazelrc: build --action_env ANDROID_SDK_API_LEVEL=$ANDROID_API_LEVEL
+    ANDROID_BUILD_TOOLS_VERSION:
+      <<: *android_text
+      ask: Which of its build tools?
+      choices: $ANDROID_SDK_HOME/build-tools/*
+      bazelrc: build --action_env ANDROID_BUILD_TOOLS_VERSION=$ANDROID_BUILD_TOOLS_VERSION
 
 jobs:
   code_check_changed_files:

@@ -10,7 +10,7 @@ from tfci.config.project import Project
 from tfci.config.settings import Settings
 from tfci.errors import UsageError, did_you_mean
 from tfci.jobs import any as any_job
-from tfci.jobs import code_checks, pycpp, release, upload
+from tfci.jobs import code_checks, host, pycpp, release, upload
 from tfci.jobs.preparation import container_spec, preparation
 from tfci.jobs.steps import Planner
 from tfci.run.plan import Plan, Scope
@@ -42,6 +42,7 @@ def plan_job(project: Project, settings: Settings, name: str, scope: Scope) -> P
     planner = Planner(project, settings, scope)
     if scope.base is not None:
         _ = planner.changes  # A base that does not exist is an error, even if no step asks.
+    setup = host.setup_steps(planner)
     if key := next((key for key in project.config.jobs if key == name), None):
         declared = project.config.jobs[key].steps
         if not (declared if scope.linting else any(map(planner.allows, declared))):
@@ -57,6 +58,7 @@ def plan_job(project: Project, settings: Settings, name: str, scope: Scope) -> P
         raise UsageError(f"there is no job {name}.", cure)
     # A script that `any` is given runs on the host, and starts a container if it wants one.
     scripted = name == any_job.NAME and [step.name for step in steps] == ["script"]
-    container = container_spec(settings) if planner.where == "container" and not scripted else None
-    needed = tuple(preparation(settings, container)) if steps and not scripted else ()
+    contained = planner.where == "container" and not scripted
+    container = host.adapted(planner, container_spec(settings)) if contained else None
+    needed = (*setup, *preparation(settings, container)) if steps and not scripted else ()
     return Plan(name, project, settings, container, needed, steps, scope, tuple(planner.notes))

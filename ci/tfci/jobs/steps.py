@@ -17,6 +17,7 @@ from tfci.config.mentions import mentions, statements
 from tfci.config.places import Place, keeps_lines, place_of
 from tfci.config.project import Project
 from tfci.config.schema import jobs as schema
+from tfci.config.schema.hosts import Host
 from tfci.config.schema.section import Conditional
 from tfci.config.settings import Settings
 from tfci.config.words import expand, expand_words
@@ -29,6 +30,7 @@ from tfci.tools import bash, bazel
 # A script's last command is the tests' if it names a report or only passes their result on.
 _ENDS_WITH_THE_TESTS = re.compile(r"junit|\.xml|^exit\s+(1$|\S*\$)|^false$", re.IGNORECASE)
 _SUBSTITUTION = re.compile(r"\$\{(\w+)(//?)([^/}]+)/([^}]*)\}")
+_DEFAULTED = re.compile(r"\$\{(\w+):-([^${}]*)\}")
 
 
 class BuiltIn(NamedTuple):
@@ -45,6 +47,9 @@ class Planner:
         self._environment = settings.environment
         docker = settings.on("TFCI_DOCKER_ENABLE") and self.allows(project.config.docker)
         self.where: Where = "container" if docker else "host"
+        self.host: Host = getattr(project.config.hosts, settings.values["TFCI_HOST_OS"])
+        for name, text in self.host.values.items():
+            self._environment[name] = self.text(text)
 
     @cached_property
     def changes(self) -> Changes:
@@ -144,6 +149,8 @@ class Planner:
             if whole := _SUBSTITUTION.fullmatch(text):
                 name, slashes, old, new = whole.groups()
                 return self._environment[name].replace(old, new, 1 if slashes == "/" else -1)
+            if whole := _DEFAULTED.fullmatch(text):
+                return self._environment.get(whole[1]) or whole[2]
             return str(expand(text, self._environment.__getitem__))
 
     def _steps(self, name: str, step: schema.Step) -> Iterator[Step]:

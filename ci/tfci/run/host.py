@@ -3,7 +3,6 @@
 import os
 import select
 import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfci.errors import InfrastructureError
+from tfci.tools.hosts import HAS_PROC
 
 if TYPE_CHECKING:
     import psutil
@@ -60,7 +60,7 @@ class HostProcess:
         return self._leader.poll()
 
     def alive(self) -> bool:
-        if sys.platform == "linux" and not self._members:  # The usual end, without psutil's import.
+        if HAS_PROC and not self._members:  # The usual end, without psutil's import.
             pids = map(int, filter(str.isdigit, os.listdir("/proc")))
             if not any(map(self._in_session, pids)):
                 return False

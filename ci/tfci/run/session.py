@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfci.config.settings import Settings
-from tfci.errors import InfrastructureError, TfciError
+from tfci.errors import InfrastructureError, TfciError, UsageError
 from tfci.files import write_whole
 from tfci.reports import terminal
 from tfci.results.cases import Case
@@ -22,6 +22,7 @@ from tfci.run.signals import Interrupted, Signals
 from tfci.run.supervise import Process, Watcher, supervise
 from tfci.secrets import Secrets
 from tfci.tools.bazel_events import BuildEvents, read_events
+from tfci.tools.hosts import HOSTS
 
 if TYPE_CHECKING:
     from tfci.run.containers.container import Container
@@ -50,6 +51,9 @@ class Session:
     def engine(self) -> "Engine":
         from tfci.tools.docker.engine import Engine
 
+        if HOSTS[self.settings.values["TFCI_HOST_OS"]].containers != "linux":
+            cure = "Add no_docker, or start the container that `tfci plan` shows yourself."
+            raise UsageError("tfci plans Windows containers, and cannot run one.", cure)
         return Engine(self.settings.environment)
 
     def note(self, text: str) -> None:

@@ -30,6 +30,8 @@ def as_json(plan: Plan) -> dict[str, object]:
             "run_args": secrets.mask_arguments(spec.run_args),
             "user": spec.user,
             "mounts": list(map(str, spec.mounts)),
+            "workdir": spec.inside(plan.settings.root),
+            "variables": list(dict(spec.variables)),
         }
     return shown
 
@@ -39,7 +41,9 @@ def as_text(plan: Plan) -> Iterator[str]:
     yield from (f"# {secrets.mask(note)}" for note in plan.notes)
     if spec := plan.container:
         yield f"# The container runs as {spec.user or 'the caller'}, and mounts:"
-        yield from (f"#   {mount}" for mount in spec.mounts)
+        yield from (f"#   {m}{f' at {spec.inside(m)}' * bool(spec.drive)}" for m in spec.mounts)
+        if spec.variables:
+            yield f"# Beside the settings, its steps get: {', '.join(dict(spec.variables))}"
         if spec.run_args:
             yield f"# Its options: {shlex.join(secrets.mask_arguments(spec.run_args))}"
     for step in (*plan.preparation, *plan.steps):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -15,6 +14,7 @@ from tfci.run.plan import Step, Where
 from tfci.run.session import Session
 from tfci.tools import bazel, bazel_query
 from tfci.tools.bazel_query import Target
+from tfci.tools.hosts import HOSTS, THIS_HOST
 
 # Bazel keeps a marker file for each repository, with a line for each path that its rule read.
 _PATHS_IN_MARKERS = ("-exec", "sed", "-n", "/^FILE:/p; /^DIR/p", "{}", "+")
@@ -35,8 +35,7 @@ class Graph:
         self._workspace = project.workspace
         self._settings = settings
         self._where = where
-        on_mac = where == "host" and sys.platform == "darwin"
-        self.system = "macos" if on_mac else "linux"  # As Bazel's configs name it.
+        self.system = THIS_HOST if where == "host" else HOSTS[THIS_HOST].containers
         self._open_session = open_session
 
     def query(

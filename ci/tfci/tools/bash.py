@@ -5,24 +5,16 @@ import re
 import shlex
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from tfci.errors import InfrastructureError
+from tfci.tools.hosts import HOSTS
 
 MOST_COMMANDS = 10_000
 MOST_CHARACTERS = 1_000_000
-
-# What `uname -s` and $OSTYPE say on each host.
-HOSTS = {
-    "linux": ("Linux", "linux-gnu"),
-    "macos": ("Darwin", "darwin24"),
-    "windows": ("MSYS_NT-10.0", "msys"),
-}
-THIS_HOST = {"darwin": "macos", "cygwin": "windows", "msys": "windows"}.get(sys.platform, "linux")
 
 # bash's own bookkeeping, which says nothing about the layers.
 _SHELL_STATE = ("_", "OLDPWD", "PWD", "SHLVL", "IFS", "OSTYPE")
@@ -126,7 +118,7 @@ def _prelude(
         *(f"{command}() {{ :; }}" for command in inert),
     ]
     if host:
-        system, ostype = HOSTS[host]
+        system, ostype = HOSTS[host].uname, HOSTS[host].ostype
         lines += [
             f"OSTYPE={ostype}",
             f'uname() {{ case "${{1:--s}}" in -s | --kernel-name) echo {system} ;;',

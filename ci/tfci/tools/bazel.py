@@ -1,10 +1,8 @@
 """Bazel's verbs, flags, exit codes and console."""
 
 import re
-import sys
 
 EVENTS_FLAG = "--build_event_json_file"
-SYSTEM = "macos" if sys.platform == "darwin" else "linux"  # As a config's name.
 BUILD_VERBS = ("build", "coverage", "run", "test")
 TEST_VERBS = ("coverage", "test")
 VERBS = (

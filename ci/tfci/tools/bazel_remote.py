@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from tfci.tools import bazel
+from tfci.tools import bazel, hosts
 from tfci.tools.bazel_command import last_value, take_apart
 from tfci.tools.bazelrc import Rc
 
@@ -43,7 +43,7 @@ def effective_flags(workspace: Path, argv: Sequence[str], home: Path | None = No
     if at is None or argv[at] not in bazel.BUILD_VERBS:
         return []
     rc = Rc(workspace, argv[1:at], home)
-    return take_apart(rc, argv[at], argv[at + 1 :], bazel.SYSTEM).effective
+    return take_apart(rc, argv[at], argv[at + 1 :], hosts.THIS_HOST).effective
 
 
 def endpoints(flags: Sequence[str]) -> list[Endpoint]:

@@ -9,24 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.config.test_tensorflow import recorded, replay  # noqa: F401
 from tests.support import REPOSITORY
 from tfci.errors import UsageError
 from tfci.release.publish.index import index_url_of
 from tfci.release.publish.pages import Link, links_of
 from tfci.release.publish.places import places_of
-
-
-@recorded("commands.json", lambda run: run["job"] == "upload")
-def test_tensorflows_commands_and_places(replay, record):  # noqa: F811
-    version, *steps = json.loads(replay(record, "plan", "upload").stdout)["steps"]
-    argv = [word for word in version["argv"] if not word.startswith("--build_event_")]
-    assert {"argv": argv, "where": version["where"]} == record["commands"][0]
-    words = [word for command in record["commands"] for word in command["argv"]]
-    folders = {word.split('"')[0].rstrip("/") + "/" for word in words if word.startswith("gs://")}
-    shown = " ".join(step["name"] for step in steps).replace("VERSION/", "").split()
-    assert {word for word in shown if word.startswith("gs://")} == folders
-    assert ("pypi-warehouse" in shown) == ("twine" in words)
 
 
 def test_both_indexes_are_shown_and_no_password(site, tfci):

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 
 from tfci.config.schema.checks import Check
 from tfci.config.schema.envs import Envs
+from tfci.config.schema.hosts import Hosts
 from tfci.config.schema.jobs import Job, Pycpp, Step
 from tfci.config.schema.pipelines import Pipeline
 from tfci.config.schema.questions import Configure
@@ -85,6 +86,7 @@ class Config(Section, frozen=True):
     ] = None
     workspace: Annotated[str, Meta(description="The Bazel root.")] = "."
     envs: Envs = field(default_factory=Envs)
+    hosts: Hosts = field(default_factory=Hosts)
     docker: Docker = field(default_factory=Docker)
     pycpp: Pycpp = field(default_factory=Pycpp)
     wheel: Wheel = field(default_factory=Wheel)

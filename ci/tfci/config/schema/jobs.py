@@ -26,7 +26,10 @@ class Step(Conditional, frozen=True):
     ] = ""
     export: Annotated[
         dict[Name, str],
-        Meta(description="Variables for the later steps. A value may be `${NAME/old/new}`."),
+        Meta(
+            description="Variables for the later steps. A value may be `${NAME/old/new}` or "
+            "`${NAME:-default}`."
+        ),
     ] = {}
     each: Annotated[
         str, Meta(description="Words. The step is repeated for each, which is `$EACH` in it.")

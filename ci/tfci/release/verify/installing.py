@@ -21,6 +21,7 @@ from tfci.release.verify.outcomes import judged, skipped
 from tfci.results.cases import Case
 from tfci.results.verdict import Ending
 from tfci.tools import bash
+from tfci.tools.hosts import HOSTS
 
 if TYPE_CHECKING:
     from tfci.run.session import Session
@@ -56,9 +57,9 @@ class _Installer:
     ) -> None:
         self._wheel, self._trial, self._session = wheel, trial, session
         self._folder, self._foreign_fails = folder, foreign_fails
-        windows = session.settings.values["TFCI_HOST_OS"] == "windows"
+        host = HOSTS[session.settings.values["TFCI_HOST_OS"]]
         # -I keeps the checkout, PYTHONPATH and the user's packages out of sight.
-        self._python = (str(folder / ("Scripts/python.exe" if windows else "bin/python")), "-I")
+        self._python = (str(folder / host.venv_python), "-I")
         with Archive(wheel) as archive:
             self._metadata = headers(archive)
             found = (_PACKAGE.fullmatch(info.filename) for info in archive.files)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfci.errors import InfrastructureError
+from tfci.tools.hosts import on_drive
 
 if TYPE_CHECKING:
     from tfci.run.session import Session
@@ -16,7 +17,11 @@ class ContainerSpec(NamedTuple):
     create_args: tuple[str, ...]  # The same, without those that pass variables.
     variables: tuple[tuple[str, str], ...]  # What those pass.
     user: str  # Empty for the caller.
-    mounts: tuple[Path, ...]  # Each at its own path.
+    mounts: tuple[Path, ...]  # Each at its own path, unless there is a `drive`.
+    drive: str = ""  # In a Windows container, the folder that stands for the host's drives.
+
+    def inside(self, path: Path) -> str:
+        return on_drive(path, self.drive) if self.drive else str(path)
 
 
 class Pull(NamedTuple):

@@ -1,0 +1,27 @@
+"""What `hosts:` of tfci.yaml adds to a plan."""
+
+from tfci.config.schema.hosts import WindowsHost
+from tfci.files import cache_home
+from tfci.jobs.steps import Planner
+from tfci.run.containers.spec import ContainerSpec
+from tfci.run.plan import Scope, Step
+
+
+def setup_steps(planner: Planner) -> list[Step]:
+    """Plan these first, since the job's steps see what they export."""
+    declared = planner.host.setup
+    if not any(map(planner.allows, declared)):
+        return []
+    tools = cache_home(planner.settings.inherited) / "tools"
+    where, scope = planner.where, planner.scope
+    planner.where, planner.scope = "host", Scope(linting=scope.linting)
+    steps = [planner.export("set-up", {"TOOLS_DIR": str(tools)}), *planner.declared(declared)]
+    planner.where, planner.scope = where, scope
+    return steps
+
+
+def adapted(planner: Planner, spec: ContainerSpec) -> ContainerSpec:
+    host = planner.host
+    more = {str(name): planner.text(text) for name, text in host.container_variables.items()}
+    drive = planner.text(host.drive) if isinstance(host, WindowsHost) else ""
+    return spec._replace(variables=(*more.items(), *spec.variables), drive=drive)

@@ -1,0 +1,29 @@
+"""How the operating systems differ. What a project does on each is under `hosts:` in tfci.yaml."""
+
+import re
+import sys
+from pathlib import PurePath
+from typing import NamedTuple
+
+
+class Host(NamedTuple):
+    uname: str  # What `uname -s` says.
+    ostype: str
+    venv_python: str = "bin/python"
+    containers: str = "linux"  # The system inside them.
+
+
+# Bazel's --enable_platform_specific_config uses these names too.
+HOSTS = {
+    "linux": Host("Linux", "linux-gnu"),
+    "macos": Host("Darwin", "darwin24"),
+    "windows": Host("MSYS_NT-10.0", "msys", "Scripts/python.exe", "windows"),
+}
+THIS_HOST = {"darwin": "macos", "cygwin": "windows", "msys": "windows"}.get(sys.platform, "linux")
+HAS_PROC = sys.platform == "linux"
+POSIX = sys.platform != "win32"
+
+
+def on_drive(path: PurePath, drive: str) -> str:
+    """A path as a Windows container has it, where `drive` stands for `T:`, or MSYS's `/t`."""
+    return drive.rstrip("/") + re.sub(r"^(/cygdrive)?/[A-Za-z](?=/|$)", "", path.as_posix())
