@@ -23,6 +23,7 @@ from tfci.cli.repro import bisect, repro
 from tfci.cli.selection import affected, changed
 from tfci.cli.wheel import wheel
 from tfci.errors import InfrastructureError, TfciError
+from tfci.reports import messages
 from tfci.reports.messages import complain
 
 
@@ -42,6 +43,7 @@ def tfci(directory: Path | None) -> None:
     """Run the CI of a Bazel-built repository, the same way everywhere."""
     if directory:
         os.chdir(directory)
+    messages.frontend.begin(click.get_current_context().invoked_subcommand or "")
 
 
 for command in (
@@ -68,6 +70,15 @@ for command in (
 
 
 def main() -> None:
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        from tfci.reports.github import attend
+
+        attend(_handled)
+    else:
+        _handled()
+
+
+def _handled() -> None:
     """The one place where errors become a message and an exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -2,11 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tfci.cli import completion, options, pipelines
+
+if TYPE_CHECKING:
+    from tfci.config.project import Project
+    from tfci.run.plan import Plan, Scope
 
 _name = click.argument("name", metavar="JOB|PIPELINE", shell_complete=completion.jobs)
 
@@ -37,7 +41,6 @@ def run(
     **choices: Any,
 ) -> None:
     """Run a job or a pipeline, and leave its reports in the output folder."""
-    from tfci.jobs.catalog import layers_for, plan_job
     from tfci.run import runner
     from tfci.run.plan import Scope
 
@@ -49,9 +52,7 @@ def run(
         result = running.run(pipeline, entry, resume=resume, fail_fast=fail_fast, earlier=after)
     else:
         pipelines.refuse(name, entry=entry, resume=resume, fail_fast=fail_fast, after=after)
-        choices["layers"] = layers_for(project, name, choices["layers"], os.environ)
-        settings = options.load_settings(project, strict=True, dry=False, **choices)
-        result = runner.run(plan_job(project, settings, name, scope))
+        result = runner.run(_planned(project, name, scope, strict=True, dry=False, **choices))
     raise click.exceptions.Exit(result.exit_code)
 
 
@@ -71,7 +72,6 @@ def plan(
     **choices: Any,
 ) -> None:
     """Show the steps that `run` would execute."""
-    from tfci.jobs.catalog import layers_for, plan_job
     from tfci.pipelines import showing as of_pipeline
     from tfci.run import showing as of_job
     from tfci.run.plan import Scope
@@ -83,13 +83,28 @@ def plan(
         data, lines = of_pipeline.as_json(plans), of_pipeline.as_text(plans)
     else:
         pipelines.refuse(name, entry=entry)
-        choices["layers"] = layers_for(project, name, choices["layers"], os.environ)
-        planned = plan_job(project, options.load_settings(project, **choices), name, scope)
+        planned = _planned(project, name, scope, **choices)
         data, lines = of_job.as_json(planned), of_job.as_text(planned)
     if as_json:
         options.print_json(data)
     else:
         click.echo("\n".join(lines))
+
+
+def _planned(
+    project: "Project", job: str, scope: "Scope", layers: str | None, **choices: Any
+) -> "Plan":
+    from tfci.config import swaps
+    from tfci.jobs.catalog import layers_for, plan_job
+
+    layers = layers_for(project, job, layers, os.environ)
+    chosen = swaps.chosen_layers(project, layers, os.environ)
+    swapped, notes = swaps.for_outsider(project, chosen, os.environ)
+    settings = options.load_settings(
+        project, layers=",".join(swapped) if notes else layers, **choices
+    )
+    planned = plan_job(project, settings, job, scope)
+    return planned._replace(notes=(*planned.notes, *notes))
 
 
 @click.command("list", epilog="Example: tfci list --json")

@@ -95,4 +95,5 @@ def load_settings(project: "Project", *, strict: bool = False, **options: Any) -
 def print_json(value: object) -> None:
     import json
 
-    click.echo(json.dumps(value, indent=2))
+    # GitHub's runner finds a command of this form anywhere in a line, even in a test's name.
+    click.echo(json.dumps(value, indent=2).replace("##[", "#\\u0023["))

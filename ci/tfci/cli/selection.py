@@ -22,6 +22,8 @@ def changed(base: str | None, as_json: bool, **choices: Any) -> None:
     found = changes(options.load_settings(options.current_project(), **choices), base)
     if found.doubt:
         warn(f"every file counts as changed, as {found.doubt}.")
+    elif found.note:
+        warn(found.note)
     if as_json:
         options.print_json({"existing": found.existing, "deleted": found.deleted})
     else:

@@ -56,12 +56,15 @@ class Project(NamedTuple):
         return path
 
 
-def find_project(start: Path) -> Project:
+def find_root(start: Path) -> Path:
     """The nearest folder with a `tfci.yaml`, TensorFlow's layers or a `.git`; else `start`."""
     markers = (CONFIG_NAME, _TENSORFLOW_MARKER, ".git")
     folders = (start, *start.parents)
-    root = next((f for f in folders if any((f / marker).exists() for marker in markers)), start)
+    return next((f for f in folders if any((f / marker).exists() for marker in markers)), start)
 
+
+def find_project(start: Path) -> Project:
+    root = find_root(start)
     files: dict[str, Path] = {}
     config, own = Config(), None
     if (root / CONFIG_NAME).exists():

@@ -14,6 +14,8 @@ from tfci.config.resolve import layer_names
 from tfci.config.settings import Assignment, Settings
 from tfci.config.variables import DECLARED
 
+NO_UPLOADS = ("--bes_backend=", "--remote_upload_local_results=false")
+
 # What publishes, and the value that stops it. A second index may have arguments and no switch.
 _OFF = {
     "TFCI_ARTIFACT_*_ENABLE": "0",
@@ -61,6 +63,21 @@ def swap(project: Project, layers: Sequence[str], only: Sequence[str] = ("*",)) 
         fate = f"is swapped for {' and '.join(usable)}" if usable else "is left out"
         notes.append(f"The layer {layer} {fate}.")
     return Swapped(tuple(result), tuple(dict.fromkeys(notes)))
+
+
+def outsider(environment: Mapping[str, str]) -> str:
+    """What this run of GitHub Actions is, if it must do without the repository's secrets."""
+    if environment.get("GITHUB_ACTIONS") != "true":
+        return ""
+    from tfci.tools import github
+
+    return github.outsider(environment)
+
+
+def for_outsider(
+    project: Project, layers: Sequence[str], environment: Mapping[str, str]
+) -> Swapped:
+    return swap(project, layers) if outsider(environment) else Swapped(tuple(layers), ())
 
 
 def held_off(project: Project) -> dict[str, str]:

@@ -39,7 +39,12 @@ def layers_for(
 def plan_job(project: Project, settings: Settings, name: str, scope: Scope) -> Plan:
     if name == any_job.NAME:
         settings = swaps.without_publishing(project, settings)
+    if outsider := swaps.outsider(settings.inherited):
+        settings = swaps.without_publishing(project, settings)
+        settings = swaps.with_bazel_flags(settings, swaps.NO_UPLOADS, f"for {outsider}")
     planner = Planner(project, settings, scope)
+    if outsider:
+        planner.notes.append(f"This is {outsider}, so nothing is published or pushed to a cache.")
     if scope.base is not None:
         _ = planner.changes  # A base that does not exist is an error, even if no step asks.
     setup = host.setup_steps(planner)
@@ -56,6 +61,10 @@ def plan_job(project: Project, settings: Settings, name: str, scope: Scope) -> P
     else:
         cure = f"{did_you_mean(name, descriptions(project))}`tfci list` shows the jobs."
         raise UsageError(f"there is no job {name}.", cure)
+    if outsider:
+        from tfci.jobs.narrowing import with_last_word
+
+        steps = tuple(with_last_word(step, swaps.NO_UPLOADS) for step in steps)
     # A script that `any` is given runs on the host, and starts a container if it wants one.
     scripted = name == any_job.NAME and [step.name for step in steps] == ["script"]
     contained = planner.where == "container" and not scripted

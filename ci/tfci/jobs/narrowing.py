@@ -11,6 +11,7 @@ from tfci.run.session import Session
 from tfci.selection import shards
 from tfci.selection.affected import Selection, Selector
 from tfci.selection.graph import Graph
+from tfci.tools import bazel_command
 
 if TYPE_CHECKING:
     from tfci.jobs.steps import Planner
@@ -62,6 +63,13 @@ def narrow(planner: "Planner", step: Step) -> Step | None:
         builds = builds[index - 1 :: count]
         note(f"shard {index}/{count} has {len(tests)} of {len(selection.tests)} test(s)")
     return with_targets(step, selector.command.flags, tests + builds) if tests or builds else None
+
+
+def with_last_word(step: Step, flags: Sequence[str]) -> Step:
+    """A step need not use `TFCI_BAZEL_COMMON_ARGS`, and a config after it could undo them."""
+    if not (step.events and step.argv):
+        return step
+    return step._replace(argv=bazel_command.with_last_word(step.argv, flags))
 
 
 def with_targets(step: Step, flags: Sequence[str], labels: Sequence[str]) -> Step:

@@ -54,7 +54,9 @@ class Planner:
     @cached_property
     def changes(self) -> Changes:
         """Since `--base`, or since the base branch if there is none."""
-        return changes(self.settings, self.scope.base)
+        found = changes(self.settings, self.scope.base)
+        self.notes += filter(None, [found.note])
+        return found
 
     def allows(self, subject: Conditional) -> bool:
         return applies(self.project, self.settings, subject)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tfci.files import write_whole
 from tfci.pipelines.outcomes import Outcome, overall
 from tfci.pipelines.planning import Pipeline
-from tfci.reports import terminal
+from tfci.reports import messages, terminal
 from tfci.reports.html import write_report
 from tfci.results.cases import Case, Counts
 from tfci.results.failures import Failure, read_failures, write_failures
@@ -76,7 +76,11 @@ def write_reports(
     listed = [(k, mask(value), str(settings.origin(k))) for k, value in settings.values.items()]
     with folder.writing(output_folder.HTML) as path:
         write_report(path, result, failures, read_cases(junit), listed)
+    messages.frontend.unfold()
     log.say(terminal.summary(result, failures, top))
+    own = [each for o in outcomes if not o.result for each in _failures(pipeline, o, top)]
+    places = (top, settings.root, pipeline.project.workspace)
+    messages.frontend.reported(terminal.Report(result, failures, own, *places))
     return result
 
 

@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from tfci.config import swaps
 from tfci.config.pipelines import Entry
 from tfci.config.project import Project
 from tfci.config.settings import Settings
@@ -43,7 +44,9 @@ class Pipeline(NamedTuple):
             "TFCI_OUTPUT_DIR": f"{top}/{entry.id}",
             "TFCI_PIPELINE": self.name,
         }
-        return self.load(",".join(entry.layers), [f"{k}={v}" for k, v in held.items()])
+        return self.load(
+            ",".join(self._swapped(entry).layers), [f"{k}={v}" for k, v in held.items()]
+        )
 
     def scope_of(self, entry: Entry, settings: Settings) -> tuple[Scope, list[str]]:
         """The base is a commit, so that what passed against one base is not taken for another."""
@@ -52,12 +55,16 @@ class Pipeline(NamedTuple):
             return scope, []
         found = changes(settings, scope.base)
         notes = [f"Nothing is left out: {found.doubt}."] if found.doubt else []
+        notes += filter(None, [found.note])
         return scope._replace(base=found.merge_base or scope.base), notes
 
     def plan_of(self, entry: Entry, settings: Settings) -> Plan:
         scope, notes = self.scope_of(entry, settings)
         plan = plan_job(self.project, settings, entry.job, scope)
-        return plan._replace(notes=(*notes, *plan.notes))
+        return plan._replace(notes=(*notes, *plan.notes, *self._swapped(entry).notes))
+
+    def _swapped(self, entry: Entry) -> swaps.Swapped:
+        return swaps.for_outsider(self.project, entry.layers, self.settings.inherited)
 
 
 def open_pipeline(project: Project, name: str, added: Sequence[str], load: Loader) -> Pipeline:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
@@ -19,6 +20,17 @@ _COLOURS = {
 }
 
 
+class Report(NamedTuple):
+    """What a job or a pipeline came to."""
+
+    result: RunResult
+    failures: Sequence[Failure]
+    own_failures: Sequence[Failure]  # Without those that an entry's own report has.
+    folder: Path
+    root: Path
+    workspace: Path  # Bazel's.
+
+
 def step_heading(name: str, command: str) -> str:
     return f"{click.style(f'==> {name}', bold=True)}\n+ {command}"
 
@@ -33,7 +45,7 @@ def summary(result: RunResult, failures: Sequence[Failure], folder: Path) -> str
     forgiven = [failure for failure in failures if failure.quarantine][:_MOST_FAILURES]
     for failure in forgiven:
         label = click.style("QUARANTINED", fg="yellow")
-        lines.append(f"{label} {_title(failure.case)}: {failure.quarantine}")
+        lines.append(f"{label} {case_title(failure.case)}: {failure.quarantine}")
     for failure in counting:
         lines += _failure(failure)
     if (unshown := result.counts.red - len(counting) - len(forgiven)) > 0:
@@ -85,14 +97,14 @@ def _attempts(result: RunResult) -> Iterator[str]:
             yield f"{label} {step.name}, {which}: {attempt.reason[:500]}"
 
 
-def _title(case: Case) -> str:
+def case_title(case: Case) -> str:
     title = ".".join(filter(None, [case.classname, case.name]))
     return title if title.startswith(case.suite) else f"{case.suite} {title}"
 
 
 def _failure(failure: Failure) -> Iterator[str]:
     case, mark = failure.case, f" [{failure.mark.text}]" if failure.mark else ""
-    yield f"{click.style(case.outcome.upper(), fg='red')} {_title(case)}{mark}"
+    yield f"{click.style(case.outcome.upper(), fg='red')} {case_title(case)}{mark}"
     lines = case.message.strip().splitlines()[:_MOST_LINES]
     if case.outcome == "error" and len(lines) == 1:  # The cause is usually at the end of the log.
         lines += [line for line in case.detail.strip().splitlines()[-3:] if line not in lines]

@@ -10,20 +10,19 @@ from tfci.config import swaps
 from tfci.config.project import Project
 from tfci.config.settings import Settings
 from tfci.errors import UsageError
-from tfci.jobs.narrowing import with_targets
+from tfci.jobs.narrowing import with_last_word, with_targets
 from tfci.results.result import RunResult
 from tfci.run import runner
 from tfci.run.plan import Plan, Step
 from tfci.tools import bazel, bazel_command
 from tfci.tools.bazelrc import Rc
 
-_NO_UPLOADS = ("--bes_backend=", "--remote_upload_local_results=false")
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 
 
 def bazel_flags(*, fresh: bool, runs: int) -> list[str]:
     """A cached pass or a retry would hide the failures that repeated runs are to count."""
-    flags = list(_NO_UPLOADS)
+    flags = list(swaps.NO_UPLOADS)
     if fresh or runs > 1:
         flags.append("--cache_test_results=no")
     if runs > 1:
@@ -62,13 +61,7 @@ def focused(step: Step, labels: Sequence[str]) -> Step:
 
 
 def with_flags(plan: Plan, flags: Sequence[str]) -> Plan:
-    """A step need not use `TFCI_BAZEL_COMMON_ARGS`, and a config after it could undo them."""
-    steps = tuple(
-        step._replace(argv=bazel_command.with_last_word(step.argv, flags))
-        if step.events and step.argv
-        else step
-        for step in plan.steps
-    )
+    steps = tuple(with_last_word(step, flags) for step in plan.steps)
     return plan._replace(steps=steps, scope=plan.scope._replace(partial=True))
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import click
 
+from tfci.reports import messages
 from tfci.secrets import Secrets, StreamMasker
 
 _KEPT = 16_384
@@ -24,6 +25,7 @@ class Log:
         self._secrets = secrets
         self._masker = StreamMasker(secrets)
         self._head = self._tail = b""
+        messages.frontend.hide(secrets)
 
     def say(self, text: str, *, terminal: bool = True) -> None:
         """A line of tfci's own, which may be styled."""

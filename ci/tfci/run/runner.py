@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from tfci.config.settings import Settings
 from tfci.config.variables import BOOKKEEPING
 from tfci.files import atomic_write, write_whole
-from tfci.reports import terminal
+from tfci.reports import messages, terminal
 from tfci.reports.messages import warn
 from tfci.results import history
 from tfci.results.failures import Failure, write_failures
@@ -54,8 +54,9 @@ def run(plan: Plan) -> RunResult:
         loading = threading.Timer(0.02, _load_reporters)
         loading.start()
         result, failures = _run_steps(plan, session, folder)
+        messages.frontend.unfold()
         loading.join()
-        _report(session, folder, result, failures)
+        _report(plan, session, folder, result, failures)
     return result
 
 
@@ -112,7 +113,7 @@ def _run_steps(
 
 
 def _report(
-    session: Session, folder: OutputFolder, result: RunResult, failures: list[Failure]
+    plan: Plan, session: Session, folder: OutputFolder, result: RunResult, failures: list[Failure]
 ) -> None:
     from tfci.reports.html import write_report
 
@@ -133,6 +134,8 @@ def _report(
     with folder.writing(output_folder.HTML) as path:
         write_report(path, result, failures, read_cases(junit), listed)
     log.say(terminal.summary(result, failures, folder.path))
+    places = (folder.path, settings.root, plan.project.workspace)
+    messages.frontend.reported(terminal.Report(result, failures, failures, *places))
 
 
 def _load_reporters() -> None:

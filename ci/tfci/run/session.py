@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tfci.config.settings import Settings
 from tfci.errors import InfrastructureError, TfciError, UsageError
 from tfci.files import write_whole
-from tfci.reports import terminal
+from tfci.reports import messages, terminal
 from tfci.results.cases import Case
 from tfci.results.result import Checkout, Image
 from tfci.results.verdict import Ending
@@ -62,6 +62,7 @@ class Session:
         self.log.say(terminal.warning(text))
 
     def announce(self, step: Step) -> None:
+        messages.frontend.fold(self.secrets.mask(step.name))
         self.log.say(terminal.step_heading(step.name, step.shown(self.secrets)))
 
     def execute(self, step: Step) -> Ending:

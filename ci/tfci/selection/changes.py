@@ -19,15 +19,18 @@ class Changes(NamedTuple):
     deleted: tuple[str, ...]
     merge_base: str
     doubt: str = ""  # Why there is no merge base. Every file then counts as changed.
+    note: str = ""  # Why the base is not the one to be expected.
 
 
 def changes(settings: Settings, base: str | None) -> Changes:
-    """With no `base`: TFCI_BASE_BRANCH, else the remote's default branch, else main or master."""
+    """With no `base`: GitHub's event, TFCI_BASE_BRANCH, origin's default branch, main, master."""
     root = settings.root
     if not git.has_commit(root, "HEAD"):
         if base is None:
             return _everything(settings, "the checkout is no git repository, or has no commit")
         raise UsageError("the checkout is no git repository, or has no commit.", "Omit --base.")
+    if base is None and _has_event(settings):
+        return _of_event(settings)
     named = base if base is not None else settings.values["TFCI_BASE_BRANCH"] or None
     tip = _find_named(root, named) if named is not None else _infer(root)
     if named is not None and not tip:
@@ -39,6 +42,29 @@ def changes(settings: Settings, base: str | None) -> Changes:
     if not (merge_base := _merge_base(root, tip)):
         return _everything(settings, f"HEAD and {named or tip[:12]} have no merge base in reach")
     return _sorted(settings, git.changed_since(root, merge_base), merge_base)
+
+
+def _has_event(settings: Settings) -> bool:
+    """The event says nothing of a repository that lies elsewhere, such as a test's own."""
+    given = settings.inherited
+    if given.get("GITHUB_ACTIONS") != "true" or not given.get("GITHUB_EVENT_NAME"):
+        return False
+    return settings.root.resolve().is_relative_to(
+        os.path.realpath(given.get("GITHUB_WORKSPACE", "/"))
+    )
+
+
+def _of_event(settings: Settings) -> Changes:
+    from tfci.selection.event_base import candidates
+
+    root, (listed, doubt) = settings.root, candidates(settings)
+    for name, ancestor, note in listed:
+        tip = name and (_infer(root) if name == "origin/HEAD" else _find_named(root, name))
+        found = tip and _merge_base(root, tip)
+        # HEAD compared with itself would pass with nothing run.
+        if found and found != git.has_commit(root, "HEAD") and (found == tip or not ancestor):
+            return _sorted(settings, git.changed_since(root, found), found)._replace(note=note)
+    return _everything(settings, doubt)
 
 
 def _find_named(root: Path, name: str) -> str:

@@ -88,6 +88,12 @@ def first_parents(root: Path, commit: str, most: int) -> list[str]:
     return _git(root, "rev-list", "--first-parent", f"--max-count={most}", commit, "--").split()
 
 
+def parents(root: Path, commit: str) -> list[str]:
+    """Also those that a shallow clone lacks."""
+    header = _git(root, "cat-file", "commit", commit).partition("\n\n")[0]
+    return re.findall(r"\nparent (\w+)", header)
+
+
 def has_commit(root: Path, revision: str) -> str:
     """The commit that `revision` names, or nothing."""
     options = ["--verify", "--quiet", "--end-of-options"]
@@ -144,8 +150,7 @@ def present_at(root: Path, commit: str, paths: Sequence[str]) -> set[str]:
 def cut_off(root: Path, *revisions: str) -> list[str]:
     """The commits in this range whose parents a shallow clone lacks."""
     roots = _git(root, "rev-list", "--max-parents=0", *revisions, "--").split()
-    headers = (_git(root, "cat-file", "commit", commit).partition("\n\n")[0] for commit in roots)
-    return [commit for commit, header in zip(roots, headers, strict=True) if "\nparent " in header]
+    return [commit for commit in roots if parents(root, commit)]
 
 
 def top_level(root: Path) -> Path:
