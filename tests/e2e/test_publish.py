@@ -17,7 +17,7 @@ from tests.release.publish.releases import TODAY, Site, archive, wheel
 from tests.support import REPOSITORY, missing, wait_for
 from tfci.errors import InfrastructureError, TfciError
 
-PASSWORD = "sesame-4711"
+PASSWORD = f"sesame-{'4711' * 30}"  # As long as a token, which is more than a line.
 
 
 @pytest.fixture(scope="module")
@@ -159,7 +159,7 @@ def test_an_index_that_refuses_drops_answers_and_caches(site, faulty):
     with pytest.raises(TfciError, match="could not upload") as stop:
         site.upload()
     assert stop.value.exit_code == 1 and not site.published("latest")
-    assert b"not ***" in site.log and PASSWORD.encode() not in site.log
+    assert b"not ***" in site.log and b"47114711" not in site.log
 
     faults.update(GET=[503] + [404] * 50, POST=[429, "lost"])
     site.set(ARTIFACT_INDEX_TIMEOUT="0")

@@ -19,6 +19,7 @@ from tfci.run.supervise import supervise
 from tfci.secrets import Secrets
 
 _LONGEST_UPLOAD = 3600
+_PADDING = re.compile(rb"(?<! ) {16,}")
 _STATUS = re.compile(r"HTTPError: (\d{3})")
 _EXISTS = re.compile(r"HTTPError: 409|already exist", re.IGNORECASE)
 _NO_ANSWER = re.compile(r"requests\.exceptions\.\w*(Connection|Timeout|Chunked|Proxy|Retry|SSL)")
@@ -62,13 +63,21 @@ def _twine(session: Session, repository: Repository, password: str, wheel: Path)
     argv = [sys.executable, "-m", "twine", "--no-color", "upload", *options, str(wheel)]
     # An unset secret reaches a job as an empty password, which would stop trusted publishing.
     environment = {k: v for k, v in settings.environment.items() if v or not k.startswith("TWINE_")}
+    # twine folds its lines, and neither a folded password nor "already exists" would be found.
+    environment |= {"COLUMNS": "4000", "LINES": "25"}
+    said = bytearray()
+
+    def unpadded(data: bytes) -> None:
+        said.extend(data := _PADDING.sub(b"", data))
+        session.log.feed(data)
+
     # The run's own log does not know the password of a .pypirc, and a server may repeat it.
     with open(os.devnull, "wb") as nowhere:
-        log = Log(session.log.feed, Secrets(filter(None, [password])), nowhere.fileno())
+        log = Log(unpadded, Secrets(filter(None, [password])), nowhere.fileno())
         process = HostProcess(argv, settings.root, environment, session.run_id)
         ending = supervise(process, log, session.signals.received, timeout=_LONGEST_UPLOAD, grace=1)
     session.log.end_output()
-    return ending
+    return ending._replace(output=said.decode(errors="replace"))
 
 
 def _confirm(session: Session, index: Index, wheels: list[File]) -> None:
