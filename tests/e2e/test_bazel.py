@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.github.actions_runner import Log
 from tests.support import alive, invocations_of, red_cases, result_of, wait_for
 
 
@@ -86,6 +87,11 @@ def test_a_failure_keeps_its_message_and_loses_its_secret(clone, pycpp):
     assert red_cases(clone) == ["case: wrong answer ***\n"]
     outputs = [path for path in (clone / "build_output").rglob("*") if path.is_file()]
     assert [path for path in outputs if b"open-sesame" in path.read_bytes()] == []
+
+
+def test_inside_actions_a_compiler_error_is_annotated(pycpp, capfd):
+    assert pycpp("//scenarios:broken", GITHUB_ACTIONS="true", RUNNER_TEMP="").wait() == 1
+    assert Log(capfd.readouterr().out).places == ["framework/scenarios/broken.cc:1"]
 
 
 def test_a_retried_test_is_flaky(clone, pycpp):
