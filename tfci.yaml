@@ -110,7 +110,7 @@ libtensorflow:
       run: |
         cp framework/tools/lib_package/smoke.c "$ARCHIVE_DIR"
         cd "$ARCHIVE_DIR"
-        ${CC:-cc} smoke.c -Iinclude -Llib -ltensorlet -Wl,-rpath,"$PWD/lib" -o smoke
+        ${CC:-cc} smoke.c -Iinclude -Llib -ltensorlet -Wl,-rpath,'$ORIGIN/lib',-rpath,@loader_path/lib -o smoke
         ./smoke
 
 repro:

@@ -7,8 +7,10 @@ from tfci.config.project import find_project
 
 
 def test_lint_only_warns_of_what_tensorflow_ships(tensorflow, tfci):
-    done = tfci("env", "lint", "--env", "py311,linux_x86_tpu")
+    done = tfci("env", "lint", "--env", "py311,linux_x86_tpu,nightly_upload,no_upload")
     assert done.exit_code == 0
+    assert "despite no_upload, Bazel still gets --config tf_public_cache_push." in done.stderr
+    assert "--config linux_libtensorflow_build is not defined" in done.stderr
     assert "warning: ci/official/envs/linux_x86_tpu:3: --config linux_tpu_pycpp_test" in done.stderr
     assert "TFCI_OUTPUT_WIN_DOCKER_DIR has no explicit default" in done.stderr
 

@@ -100,6 +100,7 @@ def test_this_repositorys_arm_layers(tfci, stand_in, tmp_path, platform):
     layers = f"--env=py312,{platform},no_docker"
     plan = json.loads(tfci("-C", REPOSITORY, "plan", "wheel", "--json", layers).stdout)
     assert f"--config={platform}_wheel_test" in plan["steps"][-2]["argv"]
+    assert "conflict" in tfci("-C", REPOSITORY, "env", "show", f"{layers},release").stderr
     stand_in("uname", "echo Linux x86_64")
     done = tfci("-C", REPOSITORY, "run", "pycpp", layers, f"--set=TFCI_OUTPUT_DIR={tmp_path}/out")
     assert (done.exit_code, "\nThese layers are not for Linux x86_64" in done.stdout) == (1, True)

@@ -13,6 +13,8 @@ from tfci.config.words import expand
 from tfci.errors import UsageError
 from tfci.tools import bazelrc
 
+_ARGS = "TFCI_BAZEL_COMMON_ARGS"
+
 
 def faults(project: Project, settings: Settings) -> list[Finding]:
     """One finding for each pair of layers at odds."""
@@ -79,6 +81,12 @@ def _broken_rules(
             elif at > position and _matches(other, rule.after):
                 problem, cure = f"{layer} must follow {other}.", f"Put {other} before {layer}."
                 yield (position, at), Finding(problem, cure, where, error=True)
+        if rule.defeated_by:
+            configs = bazelrc.configs_in(settings.values[_ARGS].split())
+            if kept := [name for name in configs if _matches(name, rule.defeated_by)]:
+                problem = f"despite {layer}, Bazel still gets --config {' and '.join(kept)}."
+                cure = f"Leave out the layer that adds it; `tfci env explain {_ARGS}` shows which."
+                yield (position, position), Finding(problem, cure, place_of(rule.defeated_by[0]))
         for name in rule.needs:
             setters = [a for a in settings.history(name) if a.value]
             if not any(a.layer < position for a in setters):

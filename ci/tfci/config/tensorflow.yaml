@@ -3,11 +3,11 @@ envs:
   dir: ci/official/envs
   undeclared: warn
   variables:
-    TFCI_DOCKER_USER: root  # Its scripts install packages and write system files.
-    # Checkouts of some years lack these.
+    # Checkouts of some years lack the empty ones.
     TFCI_BUILD_PIP_PACKAGE_ADDITIONAL_WHEEL_NAMES: ""
     TFCI_BUILD_PIP_PACKAGE_BASE_ARGS: ""
     TFCI_BUILD_PIP_PACKAGE_WHEEL_NAME_ARG: ""
+    TFCI_DOCKER_USER: root  # Its scripts install packages and write system files.
     TFCI_INSTALLER_WHL_TAGS: ""
     TFCI_LIB_SUFFIX: ""
   inert_commands: [powershell, netsh]
@@ -21,6 +21,7 @@ envs:
       after: [linux_*, windows_*]
     - layers: no_upload
       after: "*_upload"
+      defeated_by: ["*_cache_push", resultstore]
     - layers: nightly_upload
       conflicts: versions_upload
     - layers: rbe

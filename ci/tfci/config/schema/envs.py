@@ -21,6 +21,10 @@ class Rule(Section, frozen=True):
     needs_config: Annotated[
         str, Meta(description="A config that `.bazelrc` must define, or loading fails.")
     ] = ""
+    defeated_by: Annotated[
+        list[str],
+        Meta(description="Globs of configs to warn of, if `TFCI_BAZEL_COMMON_ARGS` still has one."),
+    ] = []
 
 
 class Envs(Section, frozen=True):
