@@ -27,7 +27,7 @@ def run_in_clone(clone: Path, layer: str, settings: list[str], patterns: list[st
         clean = [clone / "utilities/bin/bazel", "clean", "--expunge"]
         subprocess.run(clean, cwd=clone / "framework", capture_output=True, check=True)
     result = json.loads((clone / "build_output/result.json").read_text())
-    print(f"{layer:18}{seconds:6.1f} s  {result['actions']}")
+    print(f"{layer:18}{seconds:6.1f} s  {result['counts']['tests']} cases  {result['actions']}")
     return seconds, result
 
 

@@ -31,6 +31,7 @@ BUILD = """
 genrule(name = "first", srcs = ["seed"], outs = ["first.txt"], cmd = "cat $< $< >$@")
 genrule(name = "second", srcs = ["first", "edited"], outs = ["second.txt"], cmd = "cat $(SRCS) >$@")
 genrule(name = "broken", outs = ["never"], cmd = "echo error: no such thing >&2; exit 34")
+genrule(name = "idle", outs = ["forgotten"], cmd = "true")
 sh_test(name = "reads", srcs = ["test.sh"], data = ["second"])
 test_suite(name = "suite", tests = ["reads"])
 """
@@ -110,9 +111,13 @@ def test_remote_counts_are_the_local_ones(workspace, cluster, start):
     assert "wrong answer" in red_cases(workspace.root)[0]
 
 
-def test_a_remote_compile_error_keeps_its_message(workspace, cluster, start):
-    assert (start("rbe", "//:broken").wait(), faults(workspace)) == (1, [""])
-    assert red_cases(workspace.root)[0].startswith("Genrule: error: no such thing")
+@pytest.mark.parametrize(
+    ("target", "said"),
+    [("//:broken", "Genrule: error: no such thing"), ("//:idle", "forgotten was not created")],
+)
+def test_a_remote_build_error_is_the_codes(workspace, cluster, start, target, said):
+    assert (start("rbe", target).wait(), len(faults(workspace))) == (1, 1)
+    assert said in red_cases(workspace.root)[0].splitlines()[0]
 
 
 def test_xml_that_stays_in_the_cluster(workspace, cluster, start):
@@ -179,10 +184,8 @@ def test_bazels_server_killed_in_mid_build(workspace, held):
     run, _ = held("", "--spawn_strategy=local")
     os.kill(server, signal.SIGKILL)
     assert (run.wait(), faults(workspace)) == (0, ["crash", ""])
-    assert (result_of(workspace.root)["counts"]["tests"], len(invocations_of(workspace.root))) == (
-        2,
-        2,
-    )
+    assert result_of(workspace.root)["counts"]["tests"] == 2
+    assert len(invocations_of(workspace.root)) == 2
 
 
 def test_the_clusters_server_killed_in_mid_build(workspace, cluster, start, held):

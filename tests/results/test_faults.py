@@ -41,6 +41,7 @@ def console_of(text):
         (34, f"{ACTION}(Exit 34): Missing digest: 2c8b/4 for g1.txt", "evicted"),
         (34, f"(12:00:01) {ACTION}(Exit 34): UNAVAILABLE: io exception", "unreachable"),
         (34, f"{ACTION}(Exit 34): PERMISSION_DENIED: no", "refused"),
+        (34, f"{ACTION}(Exit 34): FAILED_PRECONDITION: Unregistered platform property", "refused"),
         (34, "", "remote"),
         (36, "", "machine"),
         (37, "", "crash"),

@@ -69,13 +69,9 @@ class Settings(NamedTuple):
     def origin(self, name: str) -> Place:
         return self.history(name)[-1].place
 
-    def is_overridden(self, name: str) -> bool:
-        return self.origin(name) in (CALLER, SET)
-
     def overrides(self) -> dict[str, str]:
         """What --set or the caller decided, and that could change a result."""
-        last = {assignment.name: assignment.place for assignment in self.assignments}
-        names = (name for name in self.values if last.get(name) in (CALLER, SET))
+        names = (name for name in self.values if self.origin(name) in (CALLER, SET))
         return {name: self.values[name] for name in names if not name.startswith(BOOKKEEPING)}
 
     def secrets(self, texts: Iterable[str] = (), more: Iterable[tuple[str, str]] = ()) -> Secrets:

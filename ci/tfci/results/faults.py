@@ -64,7 +64,8 @@ _BY_DETAIL = (
     (
         REFUSED,
         "the cluster or cache refused it",
-        r"\b(UNAUTHENTICATED|PERMISSION_DENIED|INVALID_ARGUMENT): |Failed to init auth credentials",
+        r"\b(UNAUTHENTICATED|PERMISSION_DENIED|INVALID_ARGUMENT): |Failed to init auth credentials"
+        r"|\bFAILED_PRECONDITION: .*\bplatform\b",
     ),
     (UNREACHABLE, "the cluster or cache could not be reached", r"\bUNAVAILABLE: "),
     (
@@ -76,6 +77,8 @@ _BY_DETAIL = (
 )
 _COMMAND_RAN = ("NON_ZERO_EXIT", "TIMEOUT")
 _SPAWN_FAULTS = ("EXECUTION_FAILED", "REMOTE_CACHE_FAILED", "REMOTE_CACHE_EVICTED")
+# A rule that leaves out an output is exit 1 on this machine, and 34 on a cluster.
+_NO_OUTPUT = re.compile("mandatory output .* was not created")
 _TEST_FAULTS = ("REMOTE_FAILURE", "INCOMPLETE", "NO_STATUS", "TOOL_HALTED_BEFORE_TESTING")
 
 
@@ -129,7 +132,7 @@ def code_failure(
 
 def blames_code(action: FailedAction) -> bool:
     if action.code in _COMMAND_RAN + _SPAWN_FAULTS:
-        return action.code in _COMMAND_RAN
+        return action.code in _COMMAND_RAN or bool(_NO_OUTPUT.search(action.message))
     return not any(re.search(pattern, action.message) for *_, pattern in _BY_DETAIL)
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tfci.config.variables import BOOKKEEPING
 from tfci.results.cases import Case
 from tfci.results.failures import Failure
 from tfci.results.junit.merge import Merger
@@ -68,9 +67,8 @@ class RedCases:
         choices = ["--env", ",".join(settings.layers)]
         if not (settings.layers or self._plan.project.config.envs.layers):
             choices = []
-        for name in settings.values:
-            if settings.is_overridden(name) and not name.startswith(BOOKKEEPING):
-                choices += ["--set", f"{name}={settings.values[name]}"]
+        for name, value in settings.overrides().items():
+            choices += ["--set", f"{name}={value}"]
 
         def join(*words: str) -> str:
             return shlex.join(self._secrets.mask_arguments(words))
