@@ -92,6 +92,15 @@ def test_real_pytest_in_a_subfolder(actions, job, tfci, write, monkeypatch):
     assert Log(tfci("run", "j").stdout).places == ["a, b/test_it.py:2", "a, b/test_it.py:3"]
 
 
+def test_a_step_with_no_report_is_annotated_with_what_it_said(actions, job, tfci, write):
+    write("a.c")
+    write("said", "In function f:\na.c:1:16: error: x undeclared\n")
+    job("cat said; exit 1")
+    log = Log(tfci("run", "j").stdout)
+    assert log.places == ["a.c:1"]
+    assert "a.c:1:16: error: x undeclared" in log.data("error")[0]
+
+
 def test_each_check_has_a_finding_shown_before_any_has_two(actions, tfci, write):
     write("a.txt")
     many = {"files": "*.txt", "run": "seq -f 'a.txt:%g: bad' 60; exit 1"}

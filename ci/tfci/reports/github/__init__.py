@@ -99,6 +99,7 @@ class Actions(messages.Frontend):
             from tfci.reports.github import annotations
 
             found = annotations.gather(self._reports, self._complaints, self._environment)
+            self._console.release()
             annotations.issue(found, self._console, self._environment)
 
     def _append(self, door: str, text_after: Callable[[int], str]) -> None:

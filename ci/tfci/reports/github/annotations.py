@@ -21,8 +21,9 @@ from tfci.results.junit.text import strip_controls
 MOST_IN_A_STEP = 10  # Errors. Warnings and notices have as many again.
 MOST_IN_A_JOB = 50
 _LEDGER = "tfci-annotations-1"  # A line for each annotation of this job, which names its step.
-_MOST_TEXT = 1_500  # The runner keeps 4,096 UTF-16 units of a message.
+_MOST_TEXT = 1_400  # The runner keeps 4,096 UTF-16 units of a message.
 _MOST_TITLE = 200
+_MOST_QUOTED = 300
 _MOST_NAMED = 5
 _MORE_FINDINGS = re.compile(r"^\.\.\. and ([\d,]+) more$", re.M)
 
@@ -117,6 +118,10 @@ def _of_cause(failures: Iterable[Failure], locator: Locator) -> Iterator[Annotat
     for place, (first, *others) in by_place.items():
         case = first.case
         lines = [_cut(case.message.strip() or case.detail.strip()[-_MOST_TEXT:] or case.outcome)]
+        if place and case.outcome == "error":  # Its message may say only how a program ended.
+            mention = f"{Path(place.file).name}:{place.line}:"
+            said = next((line for line in case.detail.splitlines() if mention in line), "")
+            lines += [said[:_MOST_QUOTED]] * (said not in case.message)
         if first.mark:
             lines.append(f"History: {first.mark.text}")
         if others:
