@@ -19,6 +19,7 @@ tl_py_library(
         "//tensorlet/python/errors",
         "//tensorlet/python/framework:dtypes",
         "//tensorlet/python/framework:nest",
+        "//tensorlet/python/graph:scope",
         "//tensorlet/python/random:seeds",
     ],
 )
@@ -35,5 +36,6 @@ tl_py_test(
         ":dataset",
         "//tensorlet/python/errors",
         "//tensorlet/python/framework:nest",
+        "//tensorlet/python/function",
     ],
 )

@@ -15,6 +15,7 @@ from tensorlet.python.eager.tensor import Tensor, convert_to_tensor
 from tensorlet.python.errors import errors
 from tensorlet.python.framework import dtypes, nest
 from tensorlet.python.framework.dtypes import DTypeLike
+from tensorlet.python.graph.scope import executing_eagerly
 from tensorlet.python.random.seeds import generator
 
 
@@ -130,7 +131,7 @@ class Dataset:
         return (nest.map_structure(lambda tensor: tensor.numpy(), element) for element in self)
 
     def __iter__(self) -> Iterator[Any]:
-        return self._elements()
+        return _EagerIterator(self._elements())
 
     def __bool__(self) -> bool:
         return True
@@ -140,6 +141,21 @@ class Dataset:
             kind = "infinite" if self._size == cardinality.INFINITE else "unknown"
             raise TypeError(f"The dataset's length is {kind}")
         return self._size
+
+
+class _EagerIterator(Iterator[Any]):
+    """A trace would keep the elements of the moment, and give them again at every call."""
+
+    def __init__(self, elements: Iterator[Any]) -> None:
+        self._elements = elements
+
+    def __next__(self) -> Any:
+        if not executing_eagerly():
+            raise TypeError(
+                "A dataset cannot be read in a tf.function or a graph. "
+                "Iterate outside it, and pass each element in"
+            )
+        return next(self._elements)
 
 
 def _as_element(value: Any) -> Any:

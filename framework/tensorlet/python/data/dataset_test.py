@@ -8,6 +8,7 @@ from tensorlet.python.data.cardinality import INFINITE, UNKNOWN
 from tensorlet.python.data.dataset import Dataset
 from tensorlet.python.errors import errors
 from tensorlet.python.framework import nest
+from tensorlet.python.function.function import function
 
 FIVE = Dataset.range(5)
 ODD = FIVE.filter(lambda x: x % 2 == 1)
@@ -113,3 +114,12 @@ def test_unknown_cardinality_shuffles_fully():
 def test_misuse(make, error, message):
     with pytest.raises(error, match=message):
         values(make())
+
+
+def test_function_may_map_elements_but_not_freeze_them():
+    assert list(FIVE.map(function(lambda x: x * 2))) == [0, 2, 4, 6, 8]
+    elements = iter(FIVE)
+    for reads in lambda: next(elements), lambda: sum(ENDLESS):
+        with pytest.raises(TypeError, match="Iterate outside it"):
+            function(reads)()
+    assert next(elements) == 0

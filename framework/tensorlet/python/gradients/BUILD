@@ -60,8 +60,10 @@ tl_py_test(
     deps = [
         ":gradient_tape",
         "//tensorlet/python/autodiff:registry",
+        "//tensorlet/python/client:op_defs",
         "//tensorlet/python/framework:tensor_spec",
         "//tensorlet/python/function",
+        "//tensorlet/python/graph:inference",
         "//tensorlet/python/ops:array_ops",
         "//tensorlet/python/ops:math_ops",
         "//tensorlet/python/ops:nn_ops",

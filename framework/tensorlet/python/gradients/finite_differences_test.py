@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from tensorlet.python.autodiff import registry
+from tensorlet.python.client.op_defs import op_def
 from tensorlet.python.framework.tensor_spec import TensorSpec
 from tensorlet.python.function.function import function as trace
 from tensorlet.python.gradients.gradient_tape import GradientTape
+from tensorlet.python.graph import inference
 from tensorlet.python.ops import array_ops, math_ops, nn_ops
 from tensorlet.python.variables.variables import Variable
 
@@ -146,3 +148,9 @@ def test_every_gradient_is_checked_here(monkeypatch):
     test_second_derivative_in_a_graph_of_unknown_sizes("reduce_sum-1-True")
     test_cast_and_variable()
     assert registry.differentiable_ops() - used == set()
+
+
+def test_only_two_ops_of_floats_have_no_gradient():
+    ops = [op_def(name) for name in inference._RULES if not name.startswith("Logical")]
+    of_floats = [op.name for op in ops if op.inputs and not op.outputs[0].dtype]
+    assert {name for name in of_floats if not registry.lookup(name)} == {"FloorDiv", "StopGradient"}

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from tensorlet.python.data.dataset import Dataset
-from tensorlet.python.eager.tensor import Tensor
+from tensorlet.python.eager.tensor import Tensor, TensorLike
 from tensorlet.python.function.function import Function
 from tensorlet.python.gradients.gradient_tape import GradientTape
 from tensorlet.python.graph.nodes import SymbolicTensor
 from tensorlet.python.keras import losses
 from tensorlet.python.keras.input_spec import InputSpec
-from tensorlet.python.keras.layers import Layer, resolve
+from tensorlet.python.keras.layers import Input, Layer, resolve
 from tensorlet.python.keras.optimizers import SGD
 
 _LOSSES = {
@@ -22,6 +22,8 @@ _LOSSES = {
     "mse": losses.MeanSquaredError(),
     "sparse_categorical_crossentropy": losses.SparseCategoricalCrossentropy(),
 }
+_METRICS = {"accuracy": losses.accuracy}
+_BATCH_SIZE = 32
 
 
 @dataclass
@@ -63,18 +65,29 @@ class Sequential(Layer):
             raise AttributeError("The model has no output_shape, since it begins with no Input")
         return tuple(self._output.shape)
 
+    def build(self, input_shape: Sequence[int | None]) -> None:
+        """Builds the layers for inputs of this shape, whose first axis is the batch's."""
+        self(Input(input_shape[1:], dtype=self.dtype))
+
+    def __call__(self, inputs: TensorLike, training: bool | None = None) -> Tensor:
+        self.built = True  # Each layer builds itself as the input reaches it.
+        return super().__call__(inputs, training)
+
     def call(self, inputs: Tensor) -> Tensor:
         for layer in self.layers:
             inputs = layer(inputs)
         return inputs
 
     def compile(
-        self, optimizer: SGD | str, loss: Callable[..., Tensor] | str, metrics: Sequence[Any] = ()
+        self,
+        optimizer: SGD | str,
+        loss: Callable[..., Tensor] | str,
+        metrics: Sequence[Any] | None = None,
     ) -> None:
         """A metric is "accuracy", or a function of labels and predictions that gives a mean."""
         self.optimizer: SGD = resolve("optimizer", optimizer, {"sgd": SGD()})
         self.loss = resolve("loss", loss, _LOSSES)
-        functions = [resolve("metric", each, {"accuracy": losses.accuracy}) for each in metrics]
+        functions = [resolve("metric", each, _METRICS) for each in metrics or ()]
         self._metrics = {function.__name__: function for function in functions}
         self._steps = Function(self._train_step), Function(self._test_step)
 
@@ -82,7 +95,7 @@ class Sequential(Layer):
         self,
         x: Any,
         y: Any = None,
-        batch_size: int = 32,
+        batch_size: int | None = None,
         epochs: int = 1,
         verbose: int = 1,
         *,
@@ -102,7 +115,7 @@ class Sequential(Layer):
         self,
         x: Any,
         y: Any = None,
-        batch_size: int = 32,
+        batch_size: int | None = None,
         verbose: int = 1,
         *,
         return_dict: bool = False,
@@ -115,9 +128,9 @@ class Sequential(Layer):
             return logs
         return list(logs.values()) if self._metrics else logs["loss"]
 
-    def predict(self, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+    def predict(self, x: Any, batch_size: int | None = None, verbose: int = 0) -> Any:
         """The outputs as one NumPy array. Labels in a dataset are passed over."""
-        batches = x if isinstance(x, Dataset) else Dataset.from_tensor_slices(x).batch(batch_size)
+        batches = x if isinstance(x, Dataset) else _batch(Dataset.from_tensor_slices(x), batch_size)
         inputs = (batch[0] if isinstance(batch, tuple) else batch for batch in batches)
         return np.concatenate([self(batch).numpy() for batch in inputs])
 
@@ -150,13 +163,17 @@ class Sequential(Layer):
         return results
 
 
-def _batches(x: Any, y: Any, batch_size: int, shuffle: bool) -> Dataset:
+def _batches(x: Any, y: Any, batch_size: int | None, shuffle: bool) -> Dataset:
     if isinstance(x, Dataset) != (y is None):
         raise ValueError("Give arrays as x and y, or a dataset of (inputs, labels) as x alone")
     if isinstance(x, Dataset):
         return x
     examples = Dataset.from_tensor_slices((x, y))
-    return (examples.shuffle(len(examples) or 1) if shuffle else examples).batch(batch_size)
+    return _batch(examples.shuffle(len(examples) or 1) if shuffle else examples, batch_size)
+
+
+def _batch(examples: Dataset, size: int | None) -> Dataset:
+    return examples.batch(_BATCH_SIZE if size is None else size)
 
 
 def _text(logs: dict[str, float]) -> str:

@@ -50,6 +50,12 @@ def test_input_builds_the_model():
     assert model.output_shape == (None, 2)
 
 
+def test_shape_builds_the_model():
+    model = Sequential([Dense(4), Sequential([Dense(2, use_bias=False)])])
+    model.build((None, 3))
+    assert [weight.shape for weight in model.weights] == [[3, 4], [4], [4, 2]]
+
+
 def test_check_against_the_input_allows_none_and_can_be_turned_off():
     model = Sequential([Input([None, 3]), Dense(1)])
     assert model(np.ones([2, 7, 3])).shape == [2, 7, 1]
