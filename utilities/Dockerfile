@@ -1,5 +1,5 @@
 # The builder image: a compiler, git, and the pinned toolchains. Its context is this folder.
-ARG BASE=debian:bookworm-slim
+ARG BASE=debian:bookworm-slim@sha256:734a72b3d6142a71993b4bc580ca01d8ca687f77a2c422d96a961d3376b179bc
 FROM $BASE
 
 RUN apt-get update \
