@@ -39,17 +39,18 @@ pipelines:
   presubmit:
     description: What a change must pass.
     stages:
-      pycpp: {changed: true}
+      pycpp: {changed: true, layers: [py311, linux_x86, no_docker, disk_cache]}
       code_check_changed_files: {changed: true}
   continuous:
     description: Every test, after a merge.
     stages:
       pycpp:
-        matrix: [[py310, py313]]
-        layers: [linux_x86, no_docker]
+        matrix: [[py310, py311, py313]]
+        layers: [linux_x86, no_docker, disk_cache]
       options:
         job: pycpp
         matrix: [[py311], [linux_x86], [no_docker], [matmul_threaded, monolithic, asan]]
+        layers: disk_cache
   nightly:
     description: Build and verify a release, then publish it.
     stages:
@@ -113,6 +114,10 @@ libtensorflow:
         ${CC:-cc} smoke.c -Iinclude -Llib -ltensorlet -Wl,-rpath,'$ORIGIN/lib',-rpath,@loader_path/lib -o smoke
         ./smoke
 
+docker:
+  pins:
+    - files: utilities/Dockerfile
+
 repro:
   swap:
     rbe: []
@@ -172,9 +177,15 @@ checks:
     run: utilities/pinned.sh buildifier buildifier -mode=diff -diff_command='diff -u' "$@"
     fix: utilities/pinned.sh buildifier buildifier "$@"
   shellcheck:
-    files: ["*.sh", "*.bash", utilities/bin, .ci/run]
+    files: ["*.sh", "*.bash", utilities/bin, utilities/action, .ci/run]
     depends: [.shellcheckrc, utilities/toolchains/shellcheck.*]
     run: utilities/pinned.sh shellcheck shellcheck --format=gcc "$@"
+  actionlint:
+    depends: &workflows [.github, action.yml, utilities/toolchains/actionlint.*, utilities/toolchains/zizmor.*]
+    run: PATH=$(toolchain actionlint)/bin:$PATH actionlint -oneline
+  zizmor:
+    depends: *workflows
+    run: utilities/pinned.sh zizmor zizmor --offline --quiet --strict-collection .github action.yml
   API:
     depends:
       - framework/tensorlet/**/*.py

@@ -152,3 +152,26 @@ def test_a_wrapper_passes_on_its_arguments_and_exit_code(official, tfci, stand_i
 
 def test_wrappers_are_for_tensorflow_alone(tfci):
     assert "not a checkout with TensorFlow's layers" in tfci("init", "--wrappers").stderr
+
+
+@pytest.mark.parametrize(
+    ("url", "action"),
+    [
+        ("https://github.com/example/tfci.git", "example/tfci@abc"),
+        ("ssh://git@github.com/example/ci.tools", "example/ci.tools@abc"),
+        ("https://git.example.com/example/tfci", "OWNER/tfci@COMMIT"),
+    ],
+)
+def test_the_workflows_use_the_commit_that_pip_installed(tfci, write, monkeypatch, url, action):
+    write("site/tfci-1.dist-info/METADATA", "Name: tfci")
+    origin = {"url": url, "vcs_info": {"commit_id": "abc"}}
+    site = write("site/tfci-1.dist-info/direct_url.json", json.dumps(origin)).parents[1]
+    monkeypatch.syspath_prepend(site)
+    write("test_a.py")
+    write("requirements.txt")
+    assert ("replace OWNER/tfci@COMMIT" in tfci("init").stdout) == action.startswith("OWNER")
+    text = (site.parent / ".github/workflows/entries.yml").read_text()
+    assert (f"uses: {action}\n" in text, "install pytest -r requirements.txt\n" in text) == (
+        True,
+        True,
+    )

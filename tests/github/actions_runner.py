@@ -11,6 +11,13 @@ _FORMS = (r"\s*::([^ ]*?)(?: (.*?))?::(.*)", r".*?##\[([^ \]]*)(?: ([^\]]*))?\](
 DOORS = ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
 
 
+def outputs_in(text):
+    found = re.findall(r"(?ms)^([\w-]+)(?:=(.*?)|<<(\w+)\n(.*?)\n\3)$", text)
+    values = {name: line or lines for name, line, _, lines in found}
+    assert len(values) == len(found), "each is written once"
+    return values
+
+
 def _unescaped(text, codes="0D|0A|25"):
     return re.sub(f"%({codes})", lambda match: chr(int(match[1], 16)), text)
 
@@ -80,11 +87,7 @@ class Job:
 
     @property
     def outputs(self):
-        pairs = [
-            line.split("=", 1) for line in self.files["GITHUB_OUTPUT"].read_text().splitlines()
-        ]
-        assert len(pairs) == len(dict(pairs)), "each is written once"
-        return dict(pairs)
+        return outputs_in(self.files["GITHUB_OUTPUT"].read_text())
 
     @property
     def summary(self):

@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from tfci import __version__
+from tfci.cli.action import action_places
 from tfci.cli.adoption import configure, doctor, init
 from tfci.cli.completion import completion as completion_script
 from tfci.cli.docker import docker
@@ -47,6 +48,7 @@ def tfci(directory: Path | None) -> None:
 
 
 for command in (
+    action_places,
     affected,
     bisect,
     changed,

@@ -1,6 +1,7 @@
 """`tfci init`, `doctor` and `configure`."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -21,18 +22,29 @@ _DONE = {"write": "Wrote", "replace": "Replaced", "keep": "Kept"}
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The Bazel root. Default: the one that it finds.",
 )
+@click.option(
+    "--action",
+    metavar="OWNER/REPO@REF",
+    help="Where GitHub has tfci, for the workflows. Default: where pip got it.",
+)
 @click.option("--wrappers", is_flag=True, help="Write ci/official/*.sh scripts that call tfci.")
 @click.option("--replace", is_flag=True, help="With --wrappers: replace what git can restore.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be written.")
-def init(workspace: Path | None, wrappers: bool, replace: bool, dry_run: bool) -> None:
+def init(
+    workspace: Path | None, action: str | None, wrappers: bool, replace: bool, dry_run: bool
+) -> None:
     """Write a first tfci.yaml, layers and workflows. It overwrites nothing."""
     from tfci.adoption.init import carry_out, propose, propose_wrappers
 
     if replace and not wrappers:
         raise click.UsageError("--replace is only for --wrappers.")
+    if action and not re.fullmatch(r"[\w.-]+/[\w.-]+@[\w./-]+", action):
+        raise click.BadParameter("write OWNER/REPO@REF.", param_hint="--action")
     project = options.current_project()
     proposal = (
-        propose_wrappers(project, replace=replace) if wrappers else propose(project, workspace)
+        propose_wrappers(project, replace=replace)
+        if wrappers
+        else propose(project, workspace, action)
     )
     for sentence in proposal.found:
         click.echo(sentence)

@@ -10,6 +10,7 @@ from tfci.cli import completion, options, pipelines
 
 if TYPE_CHECKING:
     from tfci.config.project import Project
+    from tfci.config.settings import Settings
     from tfci.run.plan import Plan, Scope
 
 _name = click.argument("name", metavar="JOB|PIPELINE", shell_complete=completion.jobs)
@@ -91,18 +92,24 @@ def plan(
         click.echo("\n".join(lines))
 
 
-def _planned(
-    project: "Project", job: str, scope: "Scope", layers: str | None, **choices: Any
-) -> "Plan":
+def settings_of(
+    project: "Project", job: str, layers: str | None, **choices: Any
+) -> tuple["Settings", tuple[str, ...]]:
+    """With a note for each layer that was swapped."""
     from tfci.config import swaps
-    from tfci.jobs.catalog import layers_for, plan_job
+    from tfci.jobs.catalog import layers_for
 
     layers = layers_for(project, job, layers, os.environ)
     chosen = swaps.chosen_layers(project, layers, os.environ)
     swapped, notes = swaps.for_outsider(project, chosen, os.environ)
-    settings = options.load_settings(
-        project, layers=",".join(swapped) if notes else layers, **choices
-    )
+    layers = ",".join(swapped) if notes else layers
+    return options.load_settings(project, layers=layers, **choices), notes
+
+
+def _planned(project: "Project", job: str, scope: "Scope", **choices: Any) -> "Plan":
+    from tfci.jobs.catalog import plan_job
+
+    settings, notes = settings_of(project, job, **choices)
     planned = plan_job(project, settings, job, scope)
     return planned._replace(notes=(*planned.notes, *notes))
 

@@ -58,14 +58,20 @@ def refuse(name: str, **given: object) -> None:
 @options.set_option
 @options.json_option
 def matrix(name: str, as_json: bool, **choices: Any) -> None:
-    """Print a pipeline's entries as a GitHub job matrix, which is JSON on one line."""
+    """Print a pipeline's entries as a GitHub job matrix, which is JSON on one line.
+
+    Inside GitHub Actions it also sets a step output for each wave of entries.
+    """
     import json
 
-    from tfci.pipelines.showing import described
+    from tfci.pipelines import showing, waves
     from tfci.run.plan import Scope
+    from tfci.tools import github
 
     pipeline = opened(options.current_project(), name, Scope(), **choices)
-    click.echo(json.dumps({"include": list(map(described, pipeline.entries))}))
+    if os.environ.get("GITHUB_OUTPUT"):
+        github.set_outputs(os.environ, waves.matrices(pipeline))
+    click.echo(json.dumps(showing.matrix(pipeline.entries, pipeline.date)))
 
 
 @click.command(epilog="Example: tfci merge nightly downloads")

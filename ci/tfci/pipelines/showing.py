@@ -21,6 +21,10 @@ def described(entry: Entry) -> dict[str, object]:
     }
 
 
+def matrix(entries: Sequence[Entry], date: str) -> dict[str, object]:
+    return {"include": [described(entry) | {"date": date} for entry in entries]}
+
+
 def as_json(plans: Sequence[tuple[Entry, Plan]]) -> dict[str, object]:
     return {"entries": [described(entry) | showing.as_json(plan) for entry, plan in plans]}
 

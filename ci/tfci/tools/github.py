@@ -1,5 +1,7 @@
-"""The event that started a GitHub Actions job."""
+"""A GitHub Actions job: the event that started it, and its step outputs."""
 
+import os
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -61,3 +63,17 @@ def outsider(environment: Mapping[str, str]) -> str:
     source = (event.pull_request or PullRequest()).head.repo
     ours = ("", event.repository.full_name, environment.get("GITHUB_REPOSITORY"))
     return "" if source and source.full_name in ours else "a fork's pull request"
+
+
+def output_lines(values: Mapping[str, object]) -> str:
+    """As $GITHUB_OUTPUT takes them. No value can end itself early and set another."""
+    end = uuid.uuid4().hex
+    return "".join(
+        f"{name}<<{end}\n{value}\n{end}\n" if {*"\r\n"} & {*str(value)} else f"{name}={value}\n"
+        for name, value in values.items()
+    )
+
+
+def set_outputs(environment: Mapping[str, str], values: Mapping[str, object]) -> None:
+    with open(environment.get("GITHUB_OUTPUT") or os.devnull, "ab") as file:
+        file.write(os.fsencode(output_lines(values)))

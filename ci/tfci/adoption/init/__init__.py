@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from tfci.adoption.init.starter import starter_files
+from tfci.adoption.init import workflows
+from tfci.adoption.init.starter import CACHE_LAYER, starter_files
 from tfci.adoption.init.survey import Survey, survey
 from tfci.adoption.init.wrappers import require_restorable, wrapper_files
 from tfci.config.mentions import read_script
 from tfci.config.project import CONFIG_NAME, PRESET, Project
 from tfci.errors import UsageError
 from tfci.files import write_whole
+from tfci.tools import git
 
 
 class File(NamedTuple):
@@ -26,8 +28,8 @@ class Proposal(NamedTuple):
     next: dict[str, str]  # Commands, and what each is for.
 
 
-def propose(project: Project, workspace: Path | None) -> Proposal:
-    root = project.root
+def propose(project: Project, workspace: Path | None, action: str | None) -> Proposal:
+    root, layers, install = project.root, "", ""
     if PRESET in project.config_files:
         return _for_tensorflow(project)
     if os.path.lexists(root / CONFIG_NAME):
@@ -45,8 +47,15 @@ def propose(project: Project, workspace: Path | None) -> Proposal:
             )
         found, files = list(_described(seen)), _absent(root, starter_files(root, seen))
         pipelines = ["presubmit", "continuous"]
+        layers = CACHE_LAYER if seen.bazel and not seen.convention else ""
+        install = _requirements(root) if seen.pytest else ""
 
-    files += _absent(root, _workflows(pipelines))
+    action = action or workflows.installed_action()
+    branch, _ = git.find_base(root, "") or ("", "")
+    written = _absent(root, workflows.workflow_files(pipelines, action, branch, layers, install))
+    if action == workflows.UNKNOWN_ACTION and any(file.fate == "write" for file in written):
+        found.append(f"In the workflows, replace {action} with where GitHub has tfci.")
+    files += written
     last = "tfci run continuous" if "continuous" in pipelines else "tfci list"
     steps = {"tfci doctor": "checks this machine", "tfci env lint": "checks the configuration"}
     steps[last] = "runs every test" if "continuous" in pipelines else "shows the jobs"
@@ -92,8 +101,13 @@ def _for_tensorflow(project: Project) -> Proposal:
     )
 
 
-def _workflows(pipelines: list[str]) -> dict[str, str]:
-    return {}
+def _requirements(root: Path) -> str:
+    """A first guess at what pip must install."""
+    lists = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
+    words = [f"-r {name}" for name in lists if (root / name).is_file()]
+    if (root / "setup.py").is_file() or "[project]" in read_script(root / "pyproject.toml"):
+        words.append("-e .")
+    return " ".join(["pytest", *words])
 
 
 def _absent(root: Path, texts: Mapping[str, str]) -> list[File]:

@@ -11,6 +11,11 @@ from tfci.adoption.init.survey import Pytest, Survey
 from tfci.config.project import CONFIG_NAME
 from tfci.errors import UsageError
 
+CACHE_LAYER = "disk_cache"
+_CACHE_TEXT = """\
+# Keep Bazel's results in a folder, which the workflows carry between runs.
+TFCI_BAZEL_COMMON_ARGS="$TFCI_BAZEL_COMMON_ARGS --disk_cache=~/.cache/bazel_disk_cache"
+"""
 _LAYER_FOLDERS = ("envs", "ci/envs", "ci/tfci_envs")
 
 
@@ -107,6 +112,8 @@ def _layers(found: Survey) -> Iterator[tuple[str, str]]:
         verbose += 'TFCI_PYTEST_ARGS="$TFCI_PYTEST_ARGS --verbose --capture=tee-sys"\n'
     yield "ci_default", "\n".join(defaults)
     yield "verbose", verbose
+    if found.bazel:
+        yield CACHE_LAYER, _CACHE_TEXT
 
 
 def _scalar(text: str) -> str:

@@ -149,11 +149,10 @@ def _verdict_of(code: int) -> str:
 
 
 def _outputs(verdict: str, code: int, report: "Report | None") -> str:
-    import uuid
-
     from msgspec.structs import asdict
 
     from tfci.results.cases import Counts
+    from tfci.tools.github import output_lines
 
     values = {
         "verdict": verdict,
@@ -161,9 +160,4 @@ def _outputs(verdict: str, code: int, report: "Report | None") -> str:
         **asdict(report.result.counts if report else Counts()),
         "output-dir": report.folder if report else "",
     }
-    end = uuid.uuid4().hex
-    lines = [
-        f"{name}<<{end}\n{value}\n{end}" if {*"\r\n"} & {*str(value)} else f"{name}={value}"
-        for name, value in values.items()
-    ]
-    return "".join(f"{line}\n" for line in lines)
+    return output_lines(values)

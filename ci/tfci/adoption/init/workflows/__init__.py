@@ -1,0 +1,57 @@
+"""The text of the GitHub workflows."""
+
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+FOLDER = ".github/workflows"
+UNKNOWN_ACTION = "OWNER/tfci@COMMIT"
+
+_CHECKOUT = "actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2"
+_TEMPLATES = Environment(
+    "[%",
+    "%]",
+    "[[",
+    "]]",
+    loader=FileSystemLoader(Path(__file__).parent),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def workflow_files(
+    pipelines: Collection[str], action: str, branch: str = "", layers: str = "", install: str = ""
+) -> dict[str, str]:
+    """By name. `install` is what pip installs before an entry runs, as a shell would take it."""
+    facts = {
+        "action": action,
+        "branches": json.dumps([branch] if branch else ["main", "master"]),
+        "checkout": _CHECKOUT,
+        "install": install,
+        "layers": layers,
+    }
+    callers = {
+        f"{FOLDER}/{name}.yml": _TEMPLATES.get_template("pipeline.yml.j2").render(
+            facts, pipeline=name
+        )
+        for name in ("presubmit", "continuous")
+        if name in pipelines
+    }
+    entries = _TEMPLATES.get_template("entries.yml.j2").render(facts)
+    return {f"{FOLDER}/entries.yml": entries, **callers} if callers else {}
+
+
+def installed_action() -> str:
+    """The action of the very commit that this tfci came from, if pip fetched it from GitHub."""
+    with suppress(metadata.PackageNotFoundError):
+        origin = json.loads(metadata.distribution("tfci").read_text("direct_url.json") or "{}")
+        found = re.search(r"[/@]github\.com/([\w.-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))
+        if found and "vcs_info" in origin:
+            return f"{found[1]}@{origin['vcs_info']['commit_id']}"
+    return UNKNOWN_ACTION

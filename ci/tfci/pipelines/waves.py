@@ -1,0 +1,34 @@
+"""Deals a pipeline's entries to the jobs of a GitHub workflow, whose `needs` are fixed."""
+
+import json
+
+from tfci.errors import UsageError
+from tfci.pipelines.planning import Pipeline
+from tfci.pipelines.showing import matrix
+
+_WAVES = ("first", "second", "third")
+_PUBLISHING = "publishing"
+_MOST_JOBS = 256  # GitHub's limit for one matrix.
+
+
+def matrices(pipeline: Pipeline) -> dict[str, str]:
+    """The JSON of each job's matrix, or nothing for a job with no entries."""
+    publishers = {entry.id for entry in pipeline.entries if entry.publishes}
+    for entry in pipeline.entries:
+        if publishers.intersection(entry.needs):
+            problem = f"{entry.stage} needs a stage that publishes, and on GitHub those run last."
+            raise UsageError(problem, "Make the two one job.", entry.place)
+        if entry.level >= len(_WAVES) and not entry.publishes:
+            problem = f"{entry.stage} ends a chain of {entry.level + 1} stages."
+            cure = f"On GitHub, keep to {len(_WAVES)}, and then those that publish."
+            raise UsageError(problem, cure, entry.place)
+    texts = {}
+    for job in (*_WAVES, _PUBLISHING):
+        own = [
+            e for e in pipeline.entries if job == (_PUBLISHING if e.publishes else _WAVES[e.level])
+        ]
+        if len(own) > _MOST_JOBS:
+            problem = f"{len(own)} entries would run at once, and GitHub allows {_MOST_JOBS}."
+            raise UsageError(problem, "Use fewer shards or layer lists.", own[-1].place)
+        texts[job] = json.dumps(matrix(own, pipeline.date)) if own else ""
+    return texts

@@ -1,0 +1,51 @@
+"""Stands in for GitHub's artifact and cache actions, which only GitHub can serve.
+
+Usage: stand_in.py ACTION STORE, with the inputs as JSON in $INPUTS.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+
+def copy(source, target, excluded=()):
+    def ignore(folder, names):
+        return [name for name in names if f"{folder}/{name}" in excluded]
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, target, ignore=ignore, dirs_exist_ok=True)
+    elif source.exists():
+        shutil.copy(source, target)
+
+
+def upload(store, inputs):
+    root, *excluded = inputs["path"].split("\n")
+    target = store / "artifacts" / inputs["name"]
+    assert inputs.get("overwrite") or not target.exists(), "that name is taken"
+    copy(Path(root), target, [path.removeprefix("!") for path in excluded])
+    if target.exists():
+        Path(os.environ["GITHUB_OUTPUT"]).write_text("artifact-id=1\n")
+
+
+def download(store, inputs):
+    found = list(store.glob(f"artifacts/{inputs['pattern']}"))
+    flat = inputs.get("merge-multiple") or len(found) == 1
+    for artifact in found:
+        copy(artifact, Path(inputs["path"], "" if flat else artifact.name))
+
+
+def save(store, inputs):
+    copy(Path(inputs["path"]), store / "caches" / inputs["key"])
+
+
+def restore(store, inputs):
+    if found := list(store.glob(f"caches/{inputs['restore-keys']}*")):
+        copy(max(found, key=os.path.getctime), Path(inputs["path"]))
+
+
+if __name__ == "__main__":
+    action = {"upload": upload, "download": download, "save": save, "restore": restore}[sys.argv[1]]
+    action(Path(sys.argv[2]), json.loads(os.environ["INPUTS"]))

@@ -1,0 +1,176 @@
+"""This repository's workflows and action, around a small project in place of tensorlet."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.e2e.conftest import commit_all
+from tests.e2e.docker.faulty_registry import FaultyRegistry
+from tests.e2e.github.conftest import ACTION
+from tests.e2e.test_publish import serving
+from tests.release.verify.wheels import make_wheel
+from tests.support import FAILING, PASSING, TFCI, missing
+
+SECRET = "--remote_header=key=sesame-4711"
+CONFIG = f"""
+jobs:
+  unit:
+    steps:
+      - run: |
+          echo "colour=$TFCI_COLOUR flags=$TFCI_BAZEL_COMMON_ARGS cached=$(ls .cache 2>&1)"
+          mkdir -p .cache && touch .cache/object
+          echo '{PASSING}' >"$TFCI_OUTPUT_DIR/r.xml"
+          [ ! -e broken ] || echo '{FAILING}' >"$TFCI_OUTPUT_DIR/r.xml"
+        junit: $TFCI_OUTPUT_DIR/r.xml
+checks:
+  listed: {{files: "*.txt", run: 'ls "$@"'}}
+wheel:
+  build: {{run: 'cp wheels/$TFCI_COLOUR/*.whl "$TFCI_OUTPUT_DIR"'}}
+repro:
+  swap: {{rbe: []}}
+pipelines:
+  presubmit:
+    stages:
+      unit: {{layers: [rbe, disk_cache]}}
+      code_check_changed_files: {{changed: true}}
+      later: {{job: unit, needs: unit}}
+  continuous:
+    stages:
+      unit: {{matrix: [[red, blue]], layers: disk_cache}}
+  nightly:
+    stages:
+      wheel: {{matrix: [[red, blue]], layers: nightly_upload}}
+      upload: {{layers: nightly_upload, needs: wheel, publishes: true}}
+"""
+LAYERS = {
+    "ci_default": "TFCI_COLOUR=none\nTFCI_WHL_IMPORT_TEST_ENABLE=0\nTFCI_HISTORY_FILE=.history",
+    "red": "TFCI_COLOUR=red",
+    "blue": "TFCI_COLOUR=blue",
+    "disk_cache": 'TFCI_BAZEL_COMMON_ARGS="$TFCI_BAZEL_COMMON_ARGS --disk_cache=.cache"',
+}
+
+
+@pytest.fixture
+def project(github, source, write):
+    for folder in (".github", "ci", "utilities"):
+        shutil.copytree(source / folder, github.root / folder)
+    for name, text in {
+        "tfci.yaml": CONFIG,
+        "old.txt": "",
+        ".gitignore": ".cache\ndist\n*.pyc\n",
+    }.items():
+        write(github.root / name, text)
+    for name, text in LAYERS.items():
+        write(github.root / "envs" / name, text)
+    for name in ("action.yml", "envs/rbe", "envs/nightly_upload", "envs/index_upload"):
+        shutil.copy(source / name, github.root / name)
+    commit_all(github.root)
+    github.git("branch", "-M", "main")
+    github.git("remote", "add", "origin", github.root.with_name("origin.git"))
+    return github
+
+
+def test_a_forks_failing_pull_request(project, write):
+    project.git("switch", "-qc", "feature")
+    for name in ("new.txt", "broken"):
+        write(project.root / name)
+    commit_all(project.root)
+    project.git("switch", "-q", "--detach", "main")
+    project.git("merge", "-q", "--no-ff", "-m", "merge", "feature")
+    merge = project.git("rev-parse", "HEAD")
+    event = ["presubmit", "pull_request", "pull_request_fork", f"--env=SHA_REF={merge}"]
+    run = project.run(*event)
+    assert "# listed: new.txt\n" in run.log
+    assert ("The layer rbe is left out" in run.log, "--config rbe" in run.log) == (True, False)
+
+    # Unlike GitHub, act stops at a called workflow that fails. A rerun of one entry gets further.
+    again = project.run(*event, "--matrix=id:code_check_changed_files", attempt=2)
+    assert again.jobs["presubmit"] == "failure"
+    entries = project.result("tfci.presubmit.2")["entries"]
+    assert [entry["verdict"] for entry in entries] == ["failed", "passed", "skipped"]
+    assert project.caches() == []
+
+    assert "--name tfci.presubmit.unit.1 --dir /tmp/1.tfci.presubmit.unit.1\n" in run.log
+    repro = [*TFCI, "repro", project.store / "artifacts/tfci.presubmit.unit.1"]
+    assert subprocess.run(repro, cwd=project.root, check=False).returncode == 1
+    (project.root / "broken").unlink()
+    assert subprocess.run(repro, cwd=project.root, check=False).returncode == 0
+
+
+def test_pushes_fill_the_caches_and_a_lost_entry_is_red(project):
+    cluster = ["--var=RBE_ENDPOINT=grpc://127.0.0.1:1", f"--secret=RBE_CREDENTIALS={SECRET}"]
+    run = project.run("continuous", "push", None, *cluster)
+    assert set(run.jobs.values()) == {"success"}
+    assert "--remote_executor=grpc://127.0.0.1:1 " in run.log
+    assert project.result("tfci.continuous.1")["counts"]["passed"] == 2
+    assert [name.split("-")[1] for name in project.caches()] == ["bazel", "bazel", "history"]
+    kept = [path.read_bytes() for path in project.store.rglob("*") if path.is_file()]
+    assert not any(b"sesame" in data for data in [run.log.encode(), *kept])
+
+    run = project.run("continuous", "push", None, *cluster, "--matrix=id:unit-red")
+    assert (run.jobs["unit-red"], run.jobs["continuous"]) == ("success", "failure")
+    assert "cached=object" in run.log
+    assert "no report came" in project.result("tfci.continuous.1")["steps"][1]["reason"]
+    history = max(project.store.glob("caches/tfci-history-*"))
+    listing = [*TFCI, "history", "test", "good", "--json", "--file", history]
+    assert len(json.loads(subprocess.check_output(listing, cwd=project.root))["results"]) == 3
+
+
+def test_a_nightly_is_carried_to_the_index(project, toolchain, tmp_path):
+    for colour, python in (("red", "py310"), ("blue", "py311")):
+        make_wheel(project.root / "wheels" / colour, "demo", "1.dev20200101", f"{python}-none-any")
+    commit_all(project.root)
+    (packages := tmp_path / "packages").mkdir()
+    server = [toolchain("publishing") / "pypi-server", "run", packages, "--disable-fallback"]
+    with serving(*server, "-i", "127.0.0.1", "-P", ".", "-a", ".", cwd=tmp_path) as url:
+        signed_in = ["--env=TWINE_USERNAME=me", "--env=TWINE_PASSWORD=sesame"]
+        dated = "--env=TFCI_NIGHTLY_DATE=20200101"
+        run = project.run(
+            "nightly", "schedule", None, f"--var=NIGHTLY_INDEX_URL={url}", dated, *signed_in
+        )
+    assert set(run.jobs.values()) == {"success"}
+    assert {"wheel-red", "wheel-blue", "upload", "nightly"} <= set(run.jobs)
+    assert len(list(packages.glob("demo-1.dev20200101-*.whl"))) == 2
+
+
+def test_a_moved_tag_opens_one_pull_request(project, write, stand_in, tmp_path):
+    if not shutil.which("docker") or subprocess.call(["docker", "info"], stdout=subprocess.DEVNULL):
+        missing("no Docker engine answers")
+    stand_in(
+        "gh", f'echo "$*" >>"{tmp_path}/gh"; [ $2 != list ] || grep -c create "{tmp_path}/gh" || :'
+    )
+    origin = project.root.with_name("origin.git")
+    project.git("init", "-q", "--bare", origin)
+    with FaultyRegistry() as registry:
+        write(project.root / "tfci.yaml", "docker: {pins: {files: Dockerfile}}")
+        write(
+            project.root / "Dockerfile", f"FROM {registry.address}/a/b:latest@{registry.publish()}"
+        )
+        commit_all(project.root)
+        assert "Every digest is current" in project.run("digests", "schedule").log
+        for _ in range(2):
+            digest = registry.publish()
+            assert project.run("digests", "schedule").jobs == {"refresh": "success"}
+            assert digest in project.git("--git-dir", origin, "show", "tfci/digests:Dockerfile")
+        registry.shutdown()
+    assert (tmp_path / "gh").read_text().count("pr create --head tfci/digests") == 1
+
+
+def test_the_workflows_that_init_writes(github, source, toolchain):
+    ignore = shutil.ignore_patterns("tfci.yaml", "envs", ".github")
+    shutil.copytree(source / "examples/pytest", github.root, ignore=ignore)
+    commit_all(github.root)
+    path = f"{toolchain('actionlint')}{os.pathsep}{os.environ['PATH']}"
+    for command in (
+        [*TFCI, "init", "--action", ACTION],
+        ["actionlint"],
+        [toolchain("zizmor") / "zizmor", "--offline", ".github"],
+    ):
+        subprocess.run(command, cwd=github.root, env={**os.environ, "PATH": path}, check=True)
+    commit_all(github.root)
+    run = github.run("continuous", "push")
+    assert run.jobs == {"matrix": "success", "unit": "success", "continuous": "success"}
+    assert github.result("tfci.continuous.1")["counts"]["passed"] == 3
