@@ -70,6 +70,7 @@ tl_py_test(
 
 tl_py_test(
     name = "remote_test",
+    size = "medium",
     deps = [
         ":cluster",
         ":connection",

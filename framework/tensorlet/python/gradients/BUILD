@@ -56,6 +56,7 @@ tl_py_library(
 
 tl_py_test(
     name = "finite_differences_test",
+    size = "medium",
     shard_count = 3,
     deps = [
         ":gradient_tape",
