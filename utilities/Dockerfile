@@ -7,6 +7,8 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/*
 
 ENV LANG=C.UTF-8 XDG_CACHE_HOME=/opt/cache PATH=/opt/utilities/bin:$PATH
+# pip trusts what the base image trusts, also when a job installs a wheel or another Python.
+ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt
 COPY install_toolchain.py /opt/utilities/
 COPY bin/bazel bin/toolchain /opt/utilities/bin/
 COPY toolchains/bazel.* toolchains/gcc.* toolchains/gtest.* toolchains/python.* toolchains/tfci.* \
@@ -17,7 +19,7 @@ COPY toolchains/bazel.* toolchains/gcc.* toolchains/gtest.* toolchains/python.* 
 ARG PYTHONS=3.11
 # Set to gcc for an image that builds releases without fetching their compiler.
 ARG COMPILER=
-RUN export PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1 \
+RUN export PIP_NO_CACHE_DIR=1 \
  && toolchain bazel && toolchain gtest && { [ -z "$COMPILER" ] || toolchain "$COMPILER"; } \
  && for version in $PYTHONS; do toolchain python "$version" || exit; done \
  && cd /opt/cache/tfci \
