@@ -16,11 +16,16 @@ inputs:
     description: As `--env`.
   settings:
     description: As `--set`, with one NAME=VALUE on each line.
+  secrets:
+    description: More lines of settings, whose values are kept out of the log and the artifacts.
 
 outputs:
   verdict:
     description: "`passed`, `failed`, `infrastructure` or `interrupted`."
     value: ${{ steps.tfci.outputs.verdict }}
+  exit-code:
+    description: tfci's.
+    value: ${{ steps.tfci.outputs.exit-code }}
   tests:
     description: The number of cases, which the next five add up to.
     value: ${{ steps.tfci.outputs.tests }}
@@ -72,6 +77,7 @@ runs:
         INPUT_DATE: ${{ inputs.date }}
         INPUT_LAYERS: ${{ inputs.layers }}
         INPUT_SETTINGS: ${{ inputs.settings }}
+        INPUT_SECRETS: ${{ inputs.secrets }}
 
     - name: Restore the history
       if: steps.places.outputs.history
@@ -112,6 +118,7 @@ runs:
         INPUT_DATE: ${{ inputs.date }}
         INPUT_LAYERS: ${{ inputs.layers }}
         INPUT_SETTINGS: ${{ inputs.settings }}
+        INPUT_SECRETS: ${{ inputs.secrets }}
         INPUT_REPORTS: ${{ steps.places.outputs.reports }}
 
     - name: Upload what was staged
@@ -120,6 +127,7 @@ runs:
       with:
         name: tfci-staged.${{ steps.places.outputs.label }}.${{ inputs.entry }}
         path: ${{ steps.places.outputs.staged-here }}
+        include-hidden-files: true
         overwrite: true
         if-no-files-found: ignore
     - name: Upload the output folder
@@ -129,6 +137,7 @@ runs:
       with:
         name: ${{ steps.places.outputs.artifact }}
         path: ${{ steps.places.outputs.output }}
+        include-hidden-files: true # Or a folder whose own name begins with a dot stays behind.
     - name: Say how to download and reproduce it
       if: always() && steps.upload.outputs.artifact-id
       shell: bash
@@ -137,7 +146,7 @@ runs:
         INPUT_ARTIFACT: ${{ steps.places.outputs.artifact }}
 
     - name: Add the entries to the history
-      if: ${{ !cancelled() && inputs.command == 'merge' && steps.places.outputs.saves-history }}
+      if: ${{ !cancelled() && inputs.command == 'merge' && steps.places.outputs.saves-history && steps.tfci.outputs.output-dir }}
       continue-on-error: true
       shell: bash
       run: '"$GITHUB_ACTION_PATH/utilities/action/tfci" history import --file "$FILE" "$FOLDER"'

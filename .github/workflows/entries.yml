@@ -9,7 +9,7 @@ on:
       layers: {type: string, description: Layers for every entry.}
       settings: {type: string, description: One NAME=VALUE on each line.}
     secrets:
-      settings: {description: More lines of settings.}
+      settings: {description: More lines of settings. Their values are masked.}
     outputs:
       publishing:
         description: The matrix of the entries that publish, which the caller runs.
@@ -54,9 +54,8 @@ jobs:
           entry: ${{ matrix.id }}
           date: ${{ matrix.date }}
           layers: ${{ inputs.layers }}
-          settings: |
-            ${{ inputs.settings }}
-            ${{ secrets.settings }}
+          settings: ${{ inputs.settings }}
+          secrets: ${{ secrets.settings }}
 
   second:
     name: ${{ matrix.id }}

@@ -29,3 +29,6 @@ jobs:
         with: {persist-credentials: false}
       - uses: ./
         with: {command: merge, name: presubmit}
+      - name: Fail for a job that ended badly, whatever its report says
+        if: contains(needs.*.result, 'failure') || contains(needs.*.result, 'cancelled')
+        run: exit 1

@@ -59,6 +59,11 @@ def test_only_merged_code_saves_a_cache(job, outputs, write, monkeypatch, tmp_pa
     assert found["output"] == f"{tmp_path}/build_output\n!{tmp_path}/build_output/cache"
 
 
+def test_two_jobs_of_the_users_matrix_get_two_artifacts(job, outputs):
+    job("true")
+    assert len({outputs("action-places", "run", "j")["artifact"] for _ in range(2)}) == 2
+
+
 def test_a_bucket_is_not_carried(pipeline, outputs):
     pipeline(a={}, b={"needs": "a"})
     asked = ["action-places", "run", "p", "--entry=b", "--set=TFCI_ARTIFACT_STAGING_GCS_ENABLE=1"]

@@ -22,6 +22,12 @@ call=("$INPUT_COMMAND" "${INPUT_NAME:?the input name must name a job or a pipeli
 while IFS=$' \t\r' read -r line; do
   [[ -z $line ]] || call+=(--set "$line")
 done <<<"$INPUT_SETTINGS"
+# tfci masks the value of any variable with SECRET in its name, whatever the setting is called.
+while IFS=$' \t\r' read -r line; do
+  [[ -n $line ]] || continue
+  call+=(--set "$line")
+  export "SECRET_SETTING_${#call[@]}=${line#*=}"
+done <<<"$INPUT_SECRETS"
 
 if [[ $1 == places ]]; then
   call=(action-places "${call[@]}")
@@ -30,7 +36,7 @@ elif [[ $INPUT_COMMAND == merge ]]; then
 elif [[ -n $INPUT_REPORTS ]]; then
   call+=(--after "$INPUT_REPORTS")
 fi
-unset INPUT_{COMMAND,NAME,ENTRY,DATE,LAYERS,SETTINGS,REPORTS}
+unset INPUT_{COMMAND,NAME,ENTRY,DATE,LAYERS,SETTINGS,SECRETS,REPORTS}
 
 # tfci's own repository also gets its pinned Bazel.
 [[ ! $here -ef utilities/action ]] || here=${here%/*}/bin

@@ -14,7 +14,7 @@ from tfci.results.history import history_file
 from tfci.tools.bazel_command import last_value
 from tfci.tools.bazel_remote import effective_flags
 
-# Their code was merged. Whatever else runs, a pull request above all, saves no cache.
+# Only who can push starts these. Whatever else runs, a pull request above all, saves no cache.
 _TRUSTED_EVENTS = ("push", "schedule", "workflow_dispatch")
 
 
@@ -32,8 +32,10 @@ def luggage(
     system = "-".join(environment.get(f"RUNNER_{fact}", "") for fact in ("OS", "ARCH"))
     if entry:
         artifact = f"tfci.{label}.{entry.id}"
+    elif running:  # The user's own matrix may run it many times, and a name can be used once.
+        artifact = f"tfci.{label}-{system}-{os.urandom(4).hex()}"
     else:
-        artifact = f"tfci.{label}" + (f"-{_plain(lists[-1])}-{system}" if lists else "")
+        artifact = f"tfci.{label}"
     artifact += f".{environment.get('GITHUB_RUN_ATTEMPT', '1')}"
 
     caches = sorted(

@@ -4,7 +4,6 @@ import json
 
 from tfci.errors import UsageError
 from tfci.pipelines.planning import Pipeline
-from tfci.pipelines.showing import matrix
 
 _WAVES = ("first", "second", "third")
 _PUBLISHING = "publishing"
@@ -30,5 +29,7 @@ def matrices(pipeline: Pipeline) -> dict[str, str]:
         if len(own) > _MOST_JOBS:
             problem = f"{len(own)} entries would run at once, and GitHub allows {_MOST_JOBS}."
             raise UsageError(problem, "Use fewer shards or layer lists.", own[-1].place)
-        texts[job] = json.dumps(matrix(own, pipeline.date)) if own else ""
+        # No more than the workflow reads: GitHub allows a job 1 MB of outputs.
+        rows = [{"id": e.id, "runner": e.runner, "date": pipeline.date} for e in own]
+        texts[job] = json.dumps({"include": rows}) if rows else ""
     return texts

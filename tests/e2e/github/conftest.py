@@ -75,6 +75,7 @@ class GitHub:
                 "name",
                 "path",
                 "overwrite",
+                "include-hidden-files",
                 "pattern",
                 "merge-multiple",
                 "key",

@@ -25,7 +25,8 @@ def upload(store, inputs):
     root, *excluded = inputs["path"].split("\n")
     target = store / "artifacts" / inputs["name"]
     assert inputs.get("overwrite") or not target.exists(), "that name is taken"
-    copy(Path(root), target, [path.removeprefix("!") for path in excluded])
+    if inputs.get("include-hidden-files") or not Path(root).name.startswith("."):
+        copy(Path(root), target, [path.removeprefix("!") for path in excluded])
     if target.exists():
         Path(os.environ["GITHUB_OUTPUT"]).write_text("artifact-id=1\n")
 

@@ -14,7 +14,7 @@ from tests.e2e.test_publish import serving
 from tests.release.verify.wheels import make_wheel
 from tests.support import FAILING, PASSING, TFCI, missing
 
-SECRET = "--remote_header=key=sesame-4711"
+SECRET = "--a_flag_that_tfci_does_not_know=sesame-4711"
 CONFIG = f"""
 jobs:
   unit:
@@ -46,7 +46,10 @@ pipelines:
       upload: {{layers: nightly_upload, needs: wheel, publishes: true}}
 """
 LAYERS = {
-    "ci_default": "TFCI_COLOUR=none\nTFCI_WHL_IMPORT_TEST_ENABLE=0\nTFCI_HISTORY_FILE=.history",
+    "ci_default": (
+        "TFCI_COLOUR=none\nTFCI_HISTORY_FILE=.history\nTFCI_OUTPUT_DIR=.reports\n"
+        "TFCI_WHL_IMPORT_TEST_ENABLE=0"
+    ),
     "red": "TFCI_COLOUR=red",
     "blue": "TFCI_COLOUR=blue",
     "disk_cache": 'TFCI_BAZEL_COMMON_ARGS="$TFCI_BAZEL_COMMON_ARGS --disk_cache=.cache"',
@@ -128,12 +131,17 @@ def test_a_nightly_is_carried_to_the_index(project, toolchain, tmp_path):
     with serving(*server, "-i", "127.0.0.1", "-P", ".", "-a", ".", cwd=tmp_path) as url:
         signed_in = ["--env=TWINE_USERNAME=me", "--env=TWINE_PASSWORD=sesame"]
         dated = "--env=TFCI_NIGHTLY_DATE=20200101"
-        run = project.run(
-            "nightly", "schedule", None, f"--var=NIGHTLY_INDEX_URL={url}", dated, *signed_in
-        )
+        event = ["nightly", "schedule", None, f"--var=NIGHTLY_INDEX_URL={url}", dated, *signed_in]
+        run = project.run(*event)
     assert set(run.jobs.values()) == {"success"}
     assert {"wheel-red", "wheel-blue", "upload", "nightly"} <= set(run.jobs)
     assert len(list(packages.glob("demo-1.dev20200101-*.whl"))) == 2
+
+    # This rerun leaves no report, so the merge finds only the first attempt's, which passed.
+    (project.root / "envs/index_upload").write_text("exit 1")
+    again = project.run(*event, "--matrix=id:upload", attempt=2)
+    assert project.result("tfci.nightly.2")["verdict"] == "passed"
+    assert (again.jobs["upload"], again.jobs["nightly"]) == ("failure", "failure")
 
 
 def test_a_moved_tag_opens_one_pull_request(project, write, stand_in, tmp_path):
