@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -29,6 +30,29 @@ def test_a_second_run_keeps_everything(tfci, write, tmp_path):
     done = tfci("init")
     assert "Kept tfci.yaml\nKept envs/ci_default\nKept envs/verbose" in done.stdout
     assert ("Wrote" in done.stdout, contents(tmp_path)) == (False, before)
+
+
+def test_workflows_that_are_added_later_are_the_same(tfci, write, tmp_path):
+    for name in ("WORKSPACE", "tests/test_a.py"):
+        write(name)
+    tfci("init")
+    before = contents(tmp_path)
+    shutil.rmtree(tmp_path / ".github")
+    tfci("init")
+    assert contents(tmp_path) == before
+
+
+def test_setuptools_finds_no_new_folder_beside_the_package(tfci, write, tmp_path):
+    extras = "[project.optional-dependencies]\ndocs = []\ntest = []"
+    write("pyproject.toml", f"[project]\n{extras}\n[dependency-groups]\ntests = []\n")
+    for name in ("tests/test_a.py", "requirements/testing.txt", "requirements/docs.txt"):
+        write(name)
+    tfci("init")
+    assert tfci("env", "lint").stdout == CLEAN
+    assert json.loads(tfci("env", "show", "--json").stdout)["TFCI_OUTPUT_DIR"] == "ci/build_output"
+    assert not (tmp_path / "envs").exists()
+    install = "install pytest -r requirements/testing.txt --group tests -e '.[test]'\n"
+    assert install in (tmp_path / ".github/workflows/entries.yml").read_text()
 
 
 def test_a_repository_with_nothing_to_run(tfci, write, tmp_path):

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tfci.adoption.init import workflows
-from tfci.adoption.init.starter import CACHE_LAYER, starter_files
+from tfci.adoption.init.python_project import requirements
+from tfci.adoption.init.starter import CACHE_LAYER, OUTPUT_ASIDE, starter_files
 from tfci.adoption.init.survey import Survey, survey
 from tfci.adoption.init.wrappers import require_restorable, wrapper_files
 from tfci.config.mentions import read_script
@@ -29,7 +30,7 @@ class Proposal(NamedTuple):
 
 
 def propose(project: Project, workspace: Path | None, action: str | None) -> Proposal:
-    root, layers, install = project.root, "", ""
+    root = project.root
     if PRESET in project.config_files:
         return _for_tensorflow(project)
     if os.path.lexists(root / CONFIG_NAME):
@@ -37,6 +38,10 @@ def propose(project: Project, workspace: Path | None, action: str | None) -> Pro
         own = [root / CONFIG_NAME, project.defaults_file, *project.layers().values()]
         files = [File(project.place(path).file, "keep") for path in own if os.path.lexists(path)]
         pipelines = list(project.config.pipelines)
+        # A workflow's layers would take the place of `envs.layers`.
+        cached = CACHE_LAYER in project.layers() and not project.config.envs.layers
+        steps_of_jobs = (step for job in project.config.jobs.values() for step in job.steps)
+        pytest = any("pytest" in step.run for step in steps_of_jobs)
     else:
         seen = survey(root, workspace)
         if not (seen.bazel or seen.pytest):
@@ -47,9 +52,9 @@ def propose(project: Project, workspace: Path | None, action: str | None) -> Pro
             )
         found, files = list(_described(seen)), _absent(root, starter_files(root, seen))
         pipelines = ["presubmit", "continuous"]
-        layers = CACHE_LAYER if seen.bazel and not seen.convention else ""
-        install = _requirements(root) if seen.pytest else ""
+        cached, pytest = bool(seen.bazel and not seen.convention), bool(seen.pytest)
 
+    layers, install = CACHE_LAYER if cached else "", requirements(root) if pytest else ""
     action = action or workflows.installed_action()
     branch, _ = git.find_base(root, "") or ("", "")
     written = _absent(root, workflows.workflow_files(pipelines, action, branch, layers, install))
@@ -101,15 +106,6 @@ def _for_tensorflow(project: Project) -> Proposal:
     )
 
 
-def _requirements(root: Path) -> str:
-    """A first guess at what pip must install."""
-    lists = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
-    words = [f"-r {name}" for name in lists if (root / name).is_file()]
-    if (root / "setup.py").is_file() or "[project]" in read_script(root / "pyproject.toml"):
-        words.append("-e .")
-    return " ".join(["pytest", *words])
-
-
 def _absent(root: Path, texts: Mapping[str, str]) -> list[File]:
     """Each is to be written if nothing has its name."""
     return [
@@ -130,5 +126,7 @@ def _described(seen: Survey) -> Iterator[str]:
     if seen.pytest:
         roots = ", ".join(seen.pytest.import_roots)
         yield f"Found tests for pytest{roots and f', which import from {roots}'}."
+    if seen.crowded:
+        yield f"The reports go to {OUTPUT_ASIDE}, as setuptools takes a new folder for a package."
     if seen.convention:
         yield f"Found {seen.convention.prefix} variables in {seen.convention.dir}."

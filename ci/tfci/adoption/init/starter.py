@@ -12,6 +12,7 @@ from tfci.config.project import CONFIG_NAME
 from tfci.errors import UsageError
 
 CACHE_LAYER = "disk_cache"
+OUTPUT_ASIDE = "ci/build_output"
 _CACHE_TEXT = """\
 # Keep Bazel's results in a folder, which the workflows carry between runs.
 TFCI_BAZEL_COMMON_ARGS="$TFCI_BAZEL_COMMON_ARGS --disk_cache=~/.cache/bazel_disk_cache"
@@ -23,9 +24,10 @@ def starter_files(root: Path, found: Survey) -> dict[str, str]:
     """By name. Env files that a repository has already get no others beside them."""
     if found.convention:
         return {CONFIG_NAME: _config(found, "")}
-    folder = next((name for name in _LAYER_FOLDERS if _is_free(root, name)), None)
+    folders = _LAYER_FOLDERS[1:] if found.crowded else _LAYER_FOLDERS
+    folder = next((name for name in folders if _is_free(root, name)), None)
     if folder is None:
-        problem = f"{', '.join(_LAYER_FOLDERS)} are all taken, so the layers have no place."
+        problem = f"{', '.join(folders)} are all taken, so the layers have no place."
         raise UsageError(problem, f"Write a {CONFIG_NAME} that names one as envs.dir.")
     layers = {f"{folder}/{name}": text for name, text in _layers(found)}
     return {CONFIG_NAME: _config(found, folder), **layers}
@@ -101,6 +103,11 @@ def _layers(found: Survey) -> Iterator[tuple[str, str]]:
             'TFCI_BAZEL_COMMON_ARGS="--keep_going --test_output=errors"\n'
         )
         verbose += 'TFCI_BAZEL_COMMON_ARGS="$TFCI_BAZEL_COMMON_ARGS --test_output=all"\n'
+    if found.crowded:
+        defaults.append(
+            "# Where the reports go. setuptools would take a folder at the root for a package.\n"
+            f"TFCI_OUTPUT_DIR={OUTPUT_ASIDE}\n"
+        )
     if found.bazel and not found.bazel.has_tests:
         defaults.append(
             "# 1 builds and does not test, which suits a workspace with no tests.\n"

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from tfci.adoption.init.python_project import takes_every_folder
 from tfci.config.mentions import mentions, read_script
 from tfci.errors import UsageError
 from tfci.tools import git
@@ -46,6 +47,7 @@ class Survey(NamedTuple):
     bazel: Bazel | None
     pytest: Pytest | None
     convention: Convention | None
+    crowded: bool  # A new folder at the root would break its build.
 
 
 def survey(root: Path, workspace: Path | None) -> Survey:
@@ -59,7 +61,8 @@ def survey(root: Path, workspace: Path | None) -> Survey:
     every = {path for path in every if _NEVER_COLLECTED.isdisjoint(path.parts)}
     tests = (every & own).difference(_bazels_tests(root, folder, every, listed) if folder else ())
     pytest = _pytest(own, tests, every - tests, folder) if tests else None
-    return Survey(bazel, pytest, _convention(root))
+    convention = _convention(root)
+    return Survey(bazel, pytest, convention, not convention and takes_every_folder(root))
 
 
 def _named_workspace(root: Path, folder: Path) -> PurePosixPath:
