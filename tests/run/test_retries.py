@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from tests.support import FAILING, PASSING, invocations_of, red_cases, result_of
+from tfci.tools.bazel_console import Console
 
 GONE = "ERROR: BUILD:1:1: Testing //:b failed: (Exit 34): UNAVAILABLE: io exception"
 NO_UPLOAD = "ERROR: The Build Event Protocol upload failed: UNAVAILABLE: refused"
@@ -158,16 +159,16 @@ def test_an_unreachable_cache_only_warns(bazel, run, closed_port, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("progress", "setting", "step", "said"),
+    ("waited", "setting", "step", "said"),
     [
-        ("[Sched] Testing //:a", "RBE_QUEUE_TIMEOUT=0.05", {}, "took an action"),
-        ("[Sched] Testing //:a", "RBE_QUEUE_TIMEOUT=0", {"timeout": 0.6}, "took an action"),
-        ("Testing //:a; 1s remote", "RBE_STALL_TIMEOUT=0.05", {}, "lost its last workers"),
+        ("queued_for", "RBE_QUEUE_TIMEOUT=99", {}, "took an action in 100 s"),
+        ("queued_for", "RBE_QUEUE_TIMEOUT=0", {"timeout": 0.01}, "took an action in 100 s"),
+        ("stalled_for", "RBE_STALL_TIMEOUT=99", {}, "lost its last workers"),
     ],
 )
-def test_no_workers(bazel, run, closed_port, tmp_path, progress, setting, step, said):
-    command = f"test --remote_executor={closed_port} //..."
-    bazel(("hangs", f"[1 / 2] {progress}"), command=command, step=step)
+def test_no_workers(bazel, run, closed_port, tmp_path, monkeypatch, waited, setting, step, said):
+    monkeypatch.setattr(Console, waited, 100)
+    bazel(("hangs", ""), command=f"test --remote_executor={closed_port} //...", step=step)
     done = run(setting, "REMOTE_PROBE_TIMEOUT=0")
     assert (done.exit_code, done.faults) == (75, ["no_workers"])
     [case] = red_cases(tmp_path)
