@@ -96,6 +96,7 @@ KEYS = st.sampled_from(["jobs", "envs", "steps", "run", "timeout", "rules", "whe
 TREES = st.recursive(
     st.none() | st.booleans() | st.floats() | st.text(max_size=4),
     lambda trees: st.lists(trees, max_size=3) | st.dictionaries(KEYS, trees, max_size=3),
+    max_leaves=12,
 )
 
 
