@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import xml.etree.ElementTree as ET
 
@@ -106,7 +107,8 @@ def graph(clone, edit):
         if check.get("full_only") and check.keys() & {"bazel", "forbid"}
     }
     edit("tfci.yaml", json.dumps(config), text)
-    edit("framework/.bazelignore", "scenarios\n")
+    # Not .bazelignore, after which the next build misses the folder's files.
+    edit("framework/.bazelrc.user", "common --deleted_packages=scenarios\n")
     return lambda: run(clone, "code_check_full.sh")[0]
 
 
@@ -136,7 +138,7 @@ def test_each_fault_of_the_graph_is_shown(edit, graph):
     assert "//tensorlet:helper" in red["test imports"]
     assert "//tensorlet:programs_test" in red["test imports"]
     first, *_, holder, last, _cure = red["forbidden dependencies"].splitlines()
-    assert first == "framework/tensorlet/BUILD:8: //tensorlet:tensorlet"
+    assert re.fullmatch(r"framework/tools/pip_package/BUILD:\d+: //tools/pip_package:wheel", first)
     assert holder == f"{client}:8: //tensorlet/python/client:c_api"
     assert last.endswith("@python//:python")
 

@@ -1,5 +1,6 @@
 """The framework's tests against an installed wheel. The wheel is a small stand-in."""
 
+import shutil
 import subprocess
 
 from tests.release.verify.wheels import make_wheel
@@ -36,7 +37,7 @@ def test_a_changed_wheel_is_not_served_from_the_cache(clone, tmp_path):
     try:
         good, changed = test(42), test(43)
     finally:
-        (package / "BUILD").unlink()
+        shutil.rmtree(package)
     assert good.returncode == 0, good.stdout + good.stderr
     assert changed.returncode == 3
     assert "assert 43 == 42" in changed.stdout
