@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 
 from tests.support import REPOSITORY
 from tfci.errors import UsageError
+from tfci.pipelines.resuming import key_of
 from tfci.release.publish.index import index_url_of
 from tfci.release.publish.pages import Link, links_of
 from tfci.release.publish.places import places_of
+from tfci.run.plan import Scope
 
 
 def test_both_indexes_are_shown_and_no_password(site, tfci):
@@ -73,3 +75,12 @@ def test_both_kinds_of_page_say_the_same(names, yanked):
     links = {n: Link(f"http://x.invalid/{url[6:]}", "ab", yanked) for n, url in urls.items()}
     assert links_of(base, "text/html", page) == links
     assert links_of(base, "application/vnd.x+json", json.dumps({"files": files})) == links
+
+
+def test_an_upload_that_passed_says_nothing_of_another_index(site):
+    def key(job, url):
+        exported = {**site.settings.exported, "TWINE_REPOSITORY_URL": url}
+        return key_of(job, site.settings._replace(exported=exported), Scope(), [])
+
+    assert key("upload", "first") != key("upload", "second")
+    assert key("wheel", "first") == key("wheel", "second")
