@@ -39,8 +39,8 @@ pipelines:
   presubmit:
     description: What a change must pass.
     stages:
-      pycpp: {changed: true, layers: [py311, linux_x86, no_docker, disk_cache]}
-      code_check_changed_files: {changed: true}
+      pycpp: &presubmit {changed: true, layers: [py311, linux_x86, no_docker, disk_cache]}
+      code_check_changed_files: *presubmit
   continuous:
     description: Every test, after a merge.
     stages:
@@ -59,7 +59,8 @@ pipelines:
         layers: [linux_x86, no_docker, release, nightly_upload]
       libtensorflow:
         layers: [py311, linux_x86, no_docker, release, nightly_upload]
-      code_check_full: {}
+      code_check_full:
+        layers: [py311, linux_x86, no_docker]
       upload:
         layers: nightly_upload
         needs: [wheel, libtensorflow, code_check_full]
