@@ -2,7 +2,7 @@
 
 import re
 
-from tfci.config.variables.kinds import SWITCH, WORDS, Kind, Variable
+from tfci.config.variables.kinds import SWITCH, WORD, WORDS, Kind, Variable
 
 _SIZE = Kind(
     "size",
@@ -19,6 +19,13 @@ VARIABLES = (
         WORDS,
         _READER,
         "Options for each `pip install`.",
+    ),
+    Variable(
+        "TFCI_PYTHON_VERSION",
+        "",
+        WORD,
+        _READER,
+        "The Python that a wheel is installed under, such as `3.12`.",
     ),
     Variable(
         "TFCI_WHL_IMPORT_TEST_ENABLE",
