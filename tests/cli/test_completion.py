@@ -27,6 +27,7 @@ def project(write):
         ("env show --set TFCI_MI", "TFCI_MI", ["TFCI_MINE="]),
         ("env show --set TFCI_DOCKER_ENABLE=", "", ["0 ", "1 "]),
         ("env show --set TFCI_MINE='a b' --env l", "l", ["linux "]),
+        ("bisect pres", "pres", ["presto "]),
         ("junit summary ", "", []),
     ],
 )

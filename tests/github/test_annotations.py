@@ -60,6 +60,8 @@ def test_any_text_stays_one_command(message, title):
             "ws/k/é t.py:7",
         ),
         ("t", "", "k/é t.py:2: in f\nk/é t.py:7: in g\nE   ValueError", "ws/k/é t.py:7"),
+        ("//k:t", "exit 134", "t: k/a.cc:8: int main(): Assertion `no' failed.", "ws/k/a.cc:8"),
+        ("//k:t", "exit 134", "2026-01-01 10:00:00: F k/a.cc:9] Check failed: no", "ws/k/a.cc:9"),
         ("t", "a.cc:3: which of the two?", "", "None"),
         ("t", "../../k/a.cc:3: outside", "/elsewhere/k/a.cc:3: error: no", "None"),
     ],

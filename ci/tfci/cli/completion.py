@@ -42,11 +42,12 @@ def _completes(source: _Source) -> Callable[[click.Context, click.Parameter, str
 
 
 @_completes
-def jobs(project: "Project", _context: click.Context, _typed: str) -> Iterable[str]:
-    """Jobs and pipelines."""
+def jobs(project: "Project", context: click.Context, _typed: str) -> Iterable[str]:
+    """Jobs, and pipelines where the command takes one."""
     from tfci.jobs.catalog import descriptions
 
-    return [*descriptions(project), *project.config.pipelines]
+    pipelines = () if context.command.name == "bisect" else project.config.pipelines
+    return [*descriptions(project), *pipelines]
 
 
 @_completes

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tfci.cli import options
+from tfci.cli import completion, options
 
 _RUNS = click.IntRange(1, 10_000)
 
@@ -43,7 +43,7 @@ def repro(
 
 
 @click.command(epilog="Example: tfci bisect pycpp //kernels:matmul_test --good v1.2")
-@click.argument("words", nargs=-1, metavar="[JOB] [TARGET]...")
+@click.argument("words", nargs=-1, metavar="[JOB] [TARGET]...", shell_complete=completion.jobs)
 @click.option(
     "--good",
     metavar="REF",

@@ -18,6 +18,8 @@ _FRAME = re.compile(
     rf'^(?:E? *File "(?=.*", line )|(?=[^\n:]*\.py:)){_FILE}(?:", line |:){_LINE}', re.M
 )
 _AFTER_A_COLON = re.compile(rf"(?:^|: )(?={_FILE}:{_LINE})", re.M)
+# glibc's `assert`, and the `CHECK` of Abseil, glog and TensorFlow.
+_ABORTED = re.compile(rf" ([^\s:]{{1,500}}):{_LINE}(?:: .{{0,500}}: Assertion |\] Check failed)")
 _FINDING = re.compile(rf"{_FILE}(?::{_LINE})?: (.*)")
 # Bazel's copies of the workspace, up to and including the workspace's name.
 _BAZELS_COPY = re.compile(r".*(?:\.runfiles|\bexecroot)/[^/]+/|/proc/self/cwd/")
@@ -77,6 +79,7 @@ def _mentions(case: Case) -> Iterator[tuple[str, str]]:
     """The likeliest first. Python names the innermost frame last."""
     yield from _LEADING.findall(case.message)
     yield from _COMPILED.findall(case.detail)
+    yield from _ABORTED.findall(case.detail)
     yield from reversed(_FRAME.findall(f"{case.message}\n{case.detail}"))
     yield from _AFTER_A_COLON.findall(case.message)
     yield from _LEADING.findall(case.detail)
