@@ -88,6 +88,8 @@ from tensorlet.python.plugins.load_library import load_installed_plugins as _loa
 from tensorlet.python.plugins.load_library import load_library, load_op_library
 from tensorlet.python.variables.variables import Variable
 
+__version__ = "0+source"  # A wheel has its own version here, from build_wheel.py.
+
 __all__ = [
     "DType",
     "DeviceSpec",

@@ -53,6 +53,8 @@ def main(manifest_file: str, folder: str) -> None:
     licenses = {f"{info}/licenses/{name}": path for name, path in manifest["licenses"].items()}
     sources = [*sorted(manifest["members"].items()), *sorted(licenses.items())]
     files = {name: Path(path).read_bytes() for name, path in sources}
+    init = "tensorlet/__init__.py"
+    files[init] = files[init].replace(b'"0+source"', json.dumps(version).encode())
     files[f"{info}/METADATA"] = metadata(manifest)
     files[f"{info}/WHEEL"] = (
         f"Wheel-Version: 1.0\nGenerator: bazel\nRoot-Is-Purelib: false\nTag: {TAG}\n".encode()

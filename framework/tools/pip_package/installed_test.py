@@ -14,6 +14,7 @@ def test_all_that_is_imported_is_what_pip_installed():
     assert found, "this is the source tree: pass --repo_env=WHEEL_UNDER_TEST=PATH"
     (installed,) = found
     assert installed.read_text("INSTALLER").strip() == "pip"
+    assert tensorlet.__version__ == installed.version
 
     # Runfiles are links. They must all lead to where pip wrote.
     folder = Path(tensorlet.__file__).resolve().parents[1]
