@@ -45,10 +45,13 @@ TL_Status* TL_LoadLibrary(const char* path, TL_StringList** ops) {
     TL_REQUIRE(path != nullptr && *path != 0);
     Process& process = TheProcess();
     const std::lock_guard lock(process.loading);
-    TL_DECLARE_OR_RETURN(plugin, tl::OpenPlugin(path));
+    tl::Runtime next = *process.current;
+    const auto add = [&](const TL_Plugin& plugin) {
+      return process.loaded.count(&plugin) ? tl::Status()
+                                           : tl::AddPlugin(plugin, next);
+    };
+    TL_DECLARE_OR_RETURN(plugin, tl::OpenPlugin(path, add));
     if (process.loaded.count(plugin) == 0) {
-      tl::Runtime next = *process.current;
-      TL_RETURN_IF_ERROR(tl::AddPlugin(*plugin, next).About(path));
       process.current = &process.runtimes.emplace_back(std::move(next));
       process.loaded.insert(plugin);
     }

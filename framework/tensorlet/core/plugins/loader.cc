@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "tensorlet/core/plugins/plugin_ops.h"
+#include "tensorlet/core/status/catching.h"
 
 namespace tensorlet {
 namespace {
@@ -40,13 +41,18 @@ class PluginDevice : public Device {
   const TL_PluginDevice& table_;
 };
 
-Status AddDevices(const TL_PluginDevice& table, DeviceSet& devices) {
-  const std::string type = table.type;
+Status CheckDeviceType(const std::string& type) {
   if (type[0] < 'A' || type[0] > 'Z' ||
       type.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") !=
           std::string::npos) {
     return InvalidArgument("'" + type + "' is not a device type in capitals");
   }
+  return Status();
+}
+
+Status AddDevices(const TL_PluginDevice& table, DeviceSet& devices) {
+  const std::string type = table.type;
+  TL_RETURN_IF_ERROR(CheckDeviceType(type));
   if (!table.allocate || !table.deallocate || !table.copy_from_host ||
       !table.copy_to_host) {
     return InvalidArgument("Device " + type + " lacks a function");
@@ -62,18 +68,7 @@ Status AddDevices(const TL_PluginDevice& table, DeviceSet& devices) {
   return Status();
 }
 
-}  // namespace
-
-StatusOr<const TL_Plugin*> OpenPlugin(const std::string& path) {
-  if (access(path.c_str(), F_OK) != 0)
-    return Status(Code::kNotFound, "No such file").About(path);
-  // dlopen would search the system's folders for a name without a slash.
-  const std::string file =
-      path.find('/') == std::string::npos ? "./" + path : path;
-  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr)
-    return InvalidArgument(dlerror()).About("Cannot load " + path);
-
+StatusOr<const TL_Plugin*> FindPlugin(void* library, const std::string& path) {
   const auto get =
       reinterpret_cast<decltype(&TL_GetPlugin)>(dlsym(library, "TL_GetPlugin"));
   const TL_Plugin* plugin = get ? get() : nullptr;
@@ -92,11 +87,38 @@ StatusOr<const TL_Plugin*> OpenPlugin(const std::string& path) {
   return plugin;
 }
 
+}  // namespace
+
+StatusOr<const TL_Plugin*> OpenPlugin(
+    const std::string& path,
+    const std::function<Status(const TL_Plugin&)>& accept) {
+  if (access(path.c_str(), F_OK) != 0)
+    return Status(Code::kNotFound, "No such file").About(path);
+  // dlopen would search the system's folders for a name without a slash.
+  const std::string file =
+      path.find('/') == std::string::npos ? "./" + path : path;
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr)
+    return InvalidArgument(dlerror()).About("Cannot load " + path);
+
+  const TL_Plugin* plugin = nullptr;
+  const Status status = Catching([&]() -> Status {
+    TL_DECLARE_OR_RETURN(found, FindPlugin(library, path));
+    plugin = found;
+    return accept ? accept(*plugin).About(path) : Status();
+  });
+  if (status.ok()) return plugin;
+  dlclose(library);
+  return status;
+}
+
 Status AddPlugin(const TL_Plugin& plugin, Runtime& runtime) {
   for (auto* op = plugin.ops; op && op->name; ++op)
     TL_RETURN_IF_ERROR(AddPluginOp(*op, runtime.registry));
-  for (auto* kernel = plugin.kernels; kernel && kernel->op; ++kernel)
+  for (auto* kernel = plugin.kernels; kernel && kernel->op; ++kernel) {
     TL_RETURN_IF_ERROR(AddPluginKernel(*kernel, runtime.registry));
+    TL_RETURN_IF_ERROR(CheckDeviceType(kernel->device_type));
+  }
   for (auto* device = plugin.devices; device && device->type; ++device)
     TL_RETURN_IF_ERROR(AddDevices(*device, runtime.devices));
   for (auto* table = plugin.filesystems; table && table->scheme; ++table)

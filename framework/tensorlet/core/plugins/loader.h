@@ -3,6 +3,7 @@
 #ifndef TENSORLET_CORE_PLUGINS_LOADER_H_
 #define TENSORLET_CORE_PLUGINS_LOADER_H_
 
+#include <functional>
 #include <string>
 
 #include "tensorlet/c/plugin.h"
@@ -11,8 +12,11 @@
 
 namespace tensorlet {
 
-// Loads a library for good, and checks its ABI version.
-StatusOr<const TL_Plugin*> OpenPlugin(const std::string& path);
+// Loads a library for good, if its ABI version is right and `accept` agrees.
+// Otherwise it is unloaded, so that a mended one can take its path.
+StatusOr<const TL_Plugin*> OpenPlugin(
+    const std::string& path,
+    const std::function<Status(const TL_Plugin&)>& accept = nullptr);
 
 // On an error, `runtime` may hold a part of the plugin.
 Status AddPlugin(const TL_Plugin& plugin, Runtime& runtime);

@@ -93,6 +93,17 @@ TEST_F(LoaderTest, RefusesAKernelWithoutAFunction) {
   EXPECT_EQ(Add().code(), Code::kInvalidArgument);
 }
 
+TEST_F(LoaderTest, RefusesTwoAttributesOfOneName) {
+  attrs_[3].name = "code";
+  EXPECT_EQ(Add().message(),
+            "Op Report has two inputs or attributes named code");
+}
+
+TEST_F(LoaderTest, RefusesAKernelThatNoDeviceCouldRun) {
+  kernels_[0].device_type = "cpu";
+  EXPECT_EQ(Add().message(), "'cpu' is not a device type in capitals");
+}
+
 TEST_F(LoaderTest, RefusesADeviceWithoutFunctions) {
   devices_[0].type = "NPU";
   EXPECT_EQ(Add().message(), "Device NPU lacks a function");

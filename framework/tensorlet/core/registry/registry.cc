@@ -2,11 +2,22 @@
 
 #include "tensorlet/core/registry/registry.h"
 
+#include <set>
+
 namespace tensorlet {
 
 Status Registry::AddOp(const OpDef& op, const std::vector<KernelDef>& kernels) {
   if (op.outputs.empty())
     return InvalidArgument("Op " + op.name + " has no output");
+  std::multiset<std::string> names;
+  for (const ArgDef& input : op.inputs) names.insert(input.name);
+  for (const AttrDef& attr : op.attrs) names.insert(attr.name);
+  for (const std::string& name : names) {
+    if (names.count(name) > 1) {
+      return InvalidArgument("Op " + op.name +
+                             " has two inputs or attributes named " + name);
+    }
+  }
   for (const auto* args : {&op.inputs, &op.outputs}) {
     for (const ArgDef& arg : *args) {
       const AttrDef* attr = op.FindAttr(arg.type_attr);

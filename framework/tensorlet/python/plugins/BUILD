@@ -31,6 +31,7 @@ tl_py_test(
     name = "load_library_test",
     data = [
         "//examples/plugins:libzero_out.so",
+        "//tensorlet/core/plugins:libattributes.so",
         "//tensorlet/core/plugins:libclashing.so",
         "//tensorlet/core/plugins:libstale.so",
     ],

@@ -65,6 +65,18 @@ def test_plugin_that_clashes_adds_nothing():
     assert not hasattr(raw_ops, "Novel")
 
 
+def test_refused_plugin_can_be_replaced_without_a_restart(tmp_path):
+    def load(name):
+        shutil.copyfile(f"tensorlet/core/plugins/lib{name}.so", tmp_path / "new")
+        load_library((tmp_path / "new").replace(tmp_path / "plugin.so"))
+
+    for name, problem in ("stale", "ABI version"), ("clashing", "already registered"):
+        with pytest.raises(RuntimeError, match=problem):
+            load(name)
+    load("attributes")
+    assert hasattr(raw_ops, "Labelled")
+
+
 def test_library_that_is_no_plugin_is_refused():
     with pytest.raises(RuntimeError, match="is not a plugin"):
         load_library(np._core._multiarray_umath.__file__)
