@@ -192,6 +192,7 @@ TEST_F(CApiTest, StringAndFloatAttributesReadBack) {
   EXPECT_OK(TL_LoadLibrary("tensorlet/core/plugins/libattributes.so", nullptr));
   EXPECT_OK(TL_NewOp("Labelled", &other_));
   EXPECT_INVALID(TL_OpSetAttrString(other_, "label", nullptr, 3));
+  EXPECT_INVALID(TL_OpSetAttrString(other_, "label", "", -1));
   EXPECT_OK(TL_OpSetAttrString(other_, "label", "a\0b", 3));
   EXPECT_OK(TL_OpSetAttrFloat(other_, "weight", 0.1));
   EXPECT_OK(TL_OpGetAttrString(other_, "label", text.data(), 3));

@@ -3,6 +3,7 @@
 #include "tensorlet/c/filesystem.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 
 #include "tensorlet/c/internal.h"
@@ -171,8 +172,10 @@ TL_Status* TL_FileRead(const TL_File* file, int64_t offset, void* data,
     TL_REQUIRE(file && num_read);
     TL_REQUIRE(offset >= 0);
     TL_REQUIRE(data != nullptr || size == 0);
+    TL_REQUIRE(size <= PTRDIFF_MAX);
     if (file->mode != TL_FILE_READ)
       return NotOpenFor("Not open for reading", *file);
+    size = std::min<uint64_t>(size, INT64_MAX - offset);  // No file is longer.
     size_t count = 0;
     TL_RETURN_IF_ERROR(file->path.Check(
         file->path.table->read(file->file, offset, data, size, &count)));
@@ -185,6 +188,7 @@ TL_Status* TL_FileAppend(TL_File* file, const void* data, size_t size) {
   return Guard([&]() -> tl::Status {
     TL_REQUIRE(file != nullptr);
     TL_REQUIRE(data != nullptr || size == 0);
+    TL_REQUIRE(size <= PTRDIFF_MAX);
     if (file->mode == TL_FILE_READ)
       return NotOpenFor("Not open for writing", *file);
     return file->path.Check(file->path.table->append(file->file, data, size));

@@ -30,12 +30,17 @@ TL_Status* TL_GetChildren(const char* uri, TL_StringList** names);
 TL_Status* TL_CreateDir(const char* uri);
 // Makes the missing parents too, and accepts a directory that exists.
 TL_Status* TL_RecursivelyCreateDir(const char* uri);
+
+// The calls that rename or delete a directory refuse a root, and a path that
+// ends in "." or "..".
+
 // Replaces `to`. Between two filesystems it gives TL_UNIMPLEMENTED.
 TL_Status* TL_RenameFile(const char* from, const char* to);
 TL_Status* TL_DeleteFile(const char* uri);
 TL_Status* TL_DeleteDir(const char* uri);
 // Removes all that it can, and follows no link. It gives the first error, and
-// even then writes the counts of what is left.
+// even then writes the counts of what is left. What it cannot look at counts as
+// one file.
 TL_Status* TL_DeleteRecursively(const char* uri, int64_t* undeleted_files,
                                 int64_t* undeleted_dirs);
 

@@ -69,6 +69,13 @@ class FilesystemTest : public testing::TestWithParam<const char*> {
     EXPECT_OK(Write("g", "top"));
   }
 
+  // To inject faults into, because permissions would not stop root.
+  TL_Filesystem Table() {
+    return GetParam() == std::string("file")
+               ? kPosixFilesystem
+               : *tensorlet::OpenPlugin(kRam).value()->filesystems;
+  }
+
   std::string folder_;
   std::set<std::string> uris_;
   TL_FileStatistics found_;
@@ -83,6 +90,7 @@ TEST_P(FilesystemTest, WritingReplacesAndAppendingAdds) {
   EXPECT_OK(Write("a", "one"));
   EXPECT_OK(Write("a", "two", TL_FILE_APPEND));
   EXPECT_EQ(Read("a") + "|" + Read("a", 4) + "|" + Read("a", 99), "onetwo|wo|");
+  EXPECT_EQ(Read("a", INT64_MAX - 1), "");
 }
 
 TEST_P(FilesystemTest, OpensOnlyAFileInADirectory) {
@@ -120,6 +128,7 @@ TEST_P(FilesystemTest, MakesDirectories) {
   Populate();
   EXPECT_OK(TL_CreateDir(At("a")));
   Expect(TL_ALREADY_EXISTS, TL_CreateDir(At("a")));
+  Expect(TL_ALREADY_EXISTS, TL_CreateDir(At("g/")));
   Expect(TL_NOT_FOUND, TL_CreateDir(At("b/c")));
   EXPECT_OK(TL_RecursivelyCreateDir(At("d/e")));
   Expect(TL_FAILED_PRECONDITION, TL_RecursivelyCreateDir(At("g")));
@@ -151,6 +160,8 @@ TEST_P(FilesystemTest, RefusedRenameLosesNothing) {
   Expect(TL_FAILED_PRECONDITION, TL_RenameFile(At("a"), At("g")));
   Expect(TL_FAILED_PRECONDITION, TL_RenameFile(At("a"), At("d")));
   EXPECT_INVALID(TL_RenameFile(At("d"), At("d/e/inside")));
+  EXPECT_INVALID(TL_RenameFile(At("d/e/.."), At("moved")));
+  EXPECT_INVALID(TL_RenameFile(At("d"), At("a/./")));
   EXPECT_EQ(List() + "|" + Read("g") + Read("d/e/f"), "a d g|topdeep");
 }
 
@@ -160,6 +171,7 @@ TEST_P(FilesystemTest, DeletesOneThingOfTheRightKind) {
   Expect(TL_FAILED_PRECONDITION, TL_DeleteDir(At("g")));
   Expect(TL_FAILED_PRECONDITION, TL_DeleteDir(At("d/e")));
   EXPECT_OK(TL_DeleteFile(At("d/e/f")));
+  EXPECT_INVALID(TL_DeleteDir(At("d/e/.")));
   EXPECT_OK(TL_DeleteDir(At("d/e")));
   Expect(TL_NOT_FOUND, TL_DeleteDir(At("d/e")));
 }
@@ -174,22 +186,42 @@ TEST_P(FilesystemTest, DeletesRecursively) {
   EXPECT_TRUE(files_ == 0 && dirs_ == 0 && List().empty());
 }
 
-// The fault is injected, because permissions would not stop root.
 TEST_P(FilesystemTest, RecursiveDeleteGoesOnAndCountsWhatIsLeft) {
   Populate();
-  static const TL_Filesystem* real;
-  real = GetParam() == std::string("file")
-             ? &kPosixFilesystem
-             : tensorlet::OpenPlugin(kRam).value()->filesystems;
-  TL_Filesystem faulty = *real;
+  static TL_Filesystem real;
+  TL_Filesystem faulty = real = Table();
   faulty.delete_file = [](const char* path) {
     return std::string(path).back() == 'f'
                ? TL_Result{TL_PERMISSION_DENIED, "No"}
-               : real->delete_file(path);
+               : real.delete_file(path);
   };
   const auto left = tensorlet::DeleteRecursively({&faulty, "", folder_});
   EXPECT_EQ(left.first_error.message(), folder_ + "/d/e/f: No");
   EXPECT_TRUE(left.files == 1 && left.dirs == 3 && List() == "d");
+}
+
+TEST_P(FilesystemTest, RecursiveDeleteRemovesAnUnreadableDirectoryIfEmpty) {
+  Populate();
+  EXPECT_OK(TL_CreateDir(At("a")));
+  TL_Filesystem faulty = Table();
+  faulty.list = [](auto...) { return TL_Result{TL_PERMISSION_DENIED, "No"}; };
+  const auto empty =
+      tensorlet::DeleteRecursively({&faulty, "", folder_ + "/a"});
+  const auto full = tensorlet::DeleteRecursively({&faulty, "", folder_ + "/d"});
+  EXPECT_TRUE(empty.first_error.ok() && empty.dirs == 0 && full.dirs == 1);
+  EXPECT_EQ(full.first_error.message(), folder_ + "/d: No");
+  EXPECT_EQ(List(), "d g");
+}
+
+TEST_P(FilesystemTest, RefusesASizeThatNoArrayHas) {
+  for (TL_FileMode mode : {TL_FILE_WRITE, TL_FILE_READ}) {
+    TL_File* file = nullptr;
+    size_t data = 0;
+    EXPECT_OK(TL_OpenFile(At("a"), mode, &file));
+    EXPECT_INVALID(TL_FileAppend(file, &data, -1));
+    EXPECT_INVALID(TL_FileRead(file, 0, &data, -1, &data));
+    EXPECT_OK(TL_CloseFile(file));
+  }
 }
 
 TEST_P(FilesystemTest, HasAnOptionThatRefusesNonsense) {

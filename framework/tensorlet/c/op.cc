@@ -180,6 +180,7 @@ TL_Status* TL_OpSetAttrString(TL_Op* op, const char* name, const char* value,
                               size_t length) {
   return Guard([&]() -> tl::Status {
     TL_REQUIRE(value != nullptr || length == 0);
+    TL_REQUIRE(length <= std::string().max_size());
     return SetAttr(op, name, std::string(value, value + length));
   });
 }

@@ -12,6 +12,14 @@ Status Path::Check(TL_Result result) const {
   return ForeignStatus(result.code, result.message).About(uri());
 }
 
+Status Path::CheckRemovable() const {
+  const std::string whole = WithoutFinalSlashes().path;
+  const std::string name = whole.substr(whole.rfind('/') + 1);
+  if (!name.empty() && name != "." && name != "..") return Status();
+  return Check(
+      {TL_INVALID_ARGUMENT, "Will not delete or rename a root, '.' or '..'"});
+}
+
 StatusOr<TL_FileStatistics> Path::Stat(bool follow_link) const {
   TL_FileStatistics statistics{};
   TL_RETURN_IF_ERROR(
@@ -57,10 +65,13 @@ Status Path::DeleteFile() const {
 }
 
 Status Path::DeleteDir() const {
+  TL_RETURN_IF_ERROR(CheckRemovable());
   return Check(table->delete_dir(path.c_str()));
 }
 
 Status Path::RenameTo(const Path& target) const {
+  TL_RETURN_IF_ERROR(CheckRemovable());
+  TL_RETURN_IF_ERROR(target.CheckRemovable());
   const TL_Result result =
       table == target.table
           ? table->rename(path.c_str(), target.path.c_str())

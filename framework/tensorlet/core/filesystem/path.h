@@ -18,7 +18,13 @@ struct Path {
     return {table, prefix, std::move(other)};
   }
 
+  Path WithoutFinalSlashes() const {
+    return With(path.substr(0, path.find_last_not_of('/') + 1));
+  }
+
   Status Check(TL_Result result) const;
+  // As rm and mv do, refuses a root and a path that ends in "." or "..".
+  Status CheckRemovable() const;
 
   StatusOr<TL_FileStatistics> Stat(bool follow_link = true) const;
   StatusOr<bool> Exists() const;

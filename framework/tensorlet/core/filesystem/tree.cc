@@ -30,15 +30,10 @@ Status RecursivelyCreateDir(const Path& path) {
 }
 
 Leftovers DeleteRecursively(const Path& path) {
+  if (const Status refusal = path.CheckRemovable(); !refusal.ok())
+    return {refusal, 0, 1};
   // A final slash would have a link followed.
-  const Path top =
-      path.With(path.path.substr(0, path.path.find_last_not_of('/') + 1));
-  const std::string name = top.path.substr(top.path.rfind('/') + 1);
-  if (name.empty() || name == "." || name == "..") {
-    return {path.Check(
-                {TL_INVALID_ARGUMENT, "Will not delete a root, '.' or '..'"}),
-            0, 1};
-  }
+  const Path top = path.WithoutFinalSlashes();
   if (const auto found = top.Stat(false); !found.ok())
     return {found.status(), 0, 1};
 
@@ -56,7 +51,8 @@ Leftovers DeleteRecursively(const Path& path) {
     if (!IsDirectory(next, false)) {
       left.files += fails(next.DeleteFile());
     } else if (const auto names = next.List(); !names.ok()) {
-      left.dirs += fails(names.status());
+      // It may be empty.
+      if (!next.DeleteDir().ok()) left.dirs += fails(names.status());
     } else {
       dirs.push_back(next);
       for (const std::string& child : names.value())

@@ -19,9 +19,8 @@ struct Leftovers {
   int64_t dirs = 0;
 };
 
-// Removes all that it can. A link is removed, and never followed. As rm does,
-// it refuses a root and a path that ends in "." or "..". A path that is refused
-// or missing counts as one directory, as in TensorFlow.
+// Removes all that it can. A link is removed, and never followed. A path that
+// is missing or not removable counts as one directory, as in TensorFlow.
 Leftovers DeleteRecursively(const Path& path);
 
 }  // namespace tensorlet

@@ -49,8 +49,6 @@ class _Unbuffered(io.RawIOBase):
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence != os.SEEK_SET:
             offset += self._position if whence == os.SEEK_CUR else stat(self._name).length
-        if offset < 0:
-            raise errors.InvalidArgumentError(None, None, f"Cannot seek to {offset}")
         self._position = offset
         return offset
 
@@ -92,9 +90,12 @@ class GFile:
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> None:
         file = self._open_for("reading")
-        if whence != os.SEEK_SET:  # Python's text files would refuse.
-            offset += self.tell() if whence == os.SEEK_CUR else self.size()
-        file.seek(offset)
+        # Python's text files seek only from the start.
+        origins = {os.SEEK_SET: lambda: 0, os.SEEK_CUR: self.tell, os.SEEK_END: self.size}
+        if whence not in origins or (position := origins[whence]() + offset) < 0:
+            message = f"Cannot seek to {offset} with whence={whence} in {self.name!r}"
+            raise errors.InvalidArgumentError(None, None, message)
+        file.seek(position)
 
     def seekable(self) -> bool:
         return "r" in self.mode

@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 """Files by URI, in any filesystem: `tf.io.gfile`. A failure raises one of `tf.errors`."""
 
-import fnmatch
 import os
 import posixpath
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from ctypes import c_char_p, c_int64, c_ubyte
+from ctypes import CDLL, c_char_p, c_int64, c_ubyte
 
 from tensorlet.python.client.c_api import c_string, library, strings
 from tensorlet.python.errors import errors
@@ -33,6 +32,8 @@ __all__ = [
 ]
 
 _ROOT = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*://)?/*")
+# Python's fnmatch knows neither [^a] nor the backslash.
+_fnmatch = CDLL(None).fnmatch
 
 
 def exists(path: PathLike) -> bool:
@@ -81,9 +82,9 @@ def rmtree(path: PathLike) -> None:
     files, dirs = c_int64(), c_int64()
     try:
         library.TL_DeleteRecursively(c_string(path), files, dirs)
-    except (errors.NotFoundError, errors.InvalidArgumentError):
-        raise
     except errors.OpError as error:
+        if (files.value, dirs.value) == (0, 1):  # The error is about the path itself.
+            raise
         left = f"(files left: {files.value}, directories left: {dirs.value})"
         raise type(error)(None, None, f"{error.message} {left}") from None
 
@@ -96,11 +97,16 @@ def rename(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
 def copy(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
     """Copies a file, even between filesystems. A failure leaves `dst` as it was."""
     _check_target(dst, overwrite)
+    if os.path.exists(old := _on_disk(dst)) and not (os.path.isfile(old) or isdir(old)):
+        raise errors.FailedPreconditionError(None, None, f"{old}: Not a regular file")
     partial = posixpath.join(_parent(os.fsdecode(dst)), f".copy-{os.urandom(8).hex()}")
     try:
         with GFile(src, "rb") as source, GFile(partial, "wb") as target:
+            _inherit_permissions(partial, src, dst)
             shutil.copyfileobj(source, target)
         rename(partial, dst, overwrite=True)
+    except errors.OpError as error:
+        raise type(error)(None, None, error.message.replace(partial, os.fsdecode(dst))) from None
     finally:
         if exists(partial):
             remove(partial)
@@ -113,12 +119,11 @@ def glob(pattern: PathLike | Sequence[PathLike]) -> list[str]:
     root, rest = _split_root(os.fsdecode(pattern))
     paths = [root]
     for part in rest.split("/"):
-        if re.search(r"[*?[]", part):
-            listings = {path: _names(path or ".") for path in paths}
-            paths = [join(p, name) for p in paths for name in fnmatch.filter(listings[p], part)]
+        if re.search(r"[*?[\\]", part):
+            paths = [join(path, name) for path in paths for name in _matches(path or ".", part)]
         else:
             paths = [join(path, part) for path in paths]
-    return [path for path in paths if exists(path)]
+    return [path for path in paths if _is_visible(path)]
 
 
 def walk(
@@ -150,11 +155,36 @@ def _check_target(path: PathLike, overwrite: bool) -> None:
         raise errors.AlreadyExistsError(None, None, message)
 
 
-def _names(path: str) -> list[str]:
+def _inherit_permissions(new: str, src: PathLike, dst: PathLike) -> None:
+    """Those of the file that it will replace, or else no more than its source's."""
+    if not (path := _on_disk(new)):
+        return
+    if os.path.exists(old := _on_disk(dst)):
+        os.chmod(path, os.stat(old).st_mode & 0o777)
+    elif source := _on_disk(src):
+        os.chmod(path, os.stat(path).st_mode & os.stat(source).st_mode)
+
+
+def _on_disk(uri: PathLike) -> str:
+    """The operating system's name for a file, or "" if it lies in another filesystem."""
+    path = os.fsdecode(uri)
+    scheme = _split_root(path)[0].rstrip("/").lower()
+    return {"": path, "file:": path.partition("://")[2]}.get(scheme, "")
+
+
+def _matches(folder: str, pattern: str) -> list[str]:
     try:
-        return listdir(path)
+        names = listdir(folder)
     except (errors.NotFoundError, errors.PermissionDeniedError):
         return []
+    return [name for name in names if _fnmatch(c_string(pattern), c_string(name), 0) == 0]
+
+
+def _is_visible(path: str) -> bool:
+    try:
+        return exists(path)
+    except errors.PermissionDeniedError:
+        return False
 
 
 def _split_root(path: str) -> tuple[str, str]:

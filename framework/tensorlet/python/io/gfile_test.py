@@ -52,6 +52,14 @@ def test_seeks_from_anywhere(top, mode):
     assert digits == [2, 6, 9]
 
 
+@pytest.mark.parametrize("mode", ["r", "rb"])
+@pytest.mark.parametrize("where", [(-1, 0), (-2, 2), (0, 3)])
+def test_seek_to_nowhere_is_refused(tmp_path, mode, where):
+    write(tmp_path / "a", "x")
+    with gfile.GFile(tmp_path / "a", mode) as file, pytest.raises(errors.InvalidArgumentError):
+        file.seek(*where)
+
+
 def test_other_libraries_take_it_for_a_file(top):
     array = np.arange(50_000)
     with gfile.GFile(f"{top}/a", "wb") as file:
@@ -98,6 +106,63 @@ def test_copy_onto_itself_loses_nothing(top):
     write(f"{top}/a", "kept")
     gfile.copy(f"{top}/a", f"{top}/./a", overwrite=True)
     assert read(f"{top}/a") == "kept"
+
+
+def test_copy_makes_no_private_file_public(tmp_path):
+    for name, mode in {"secret": 0o600, "public": 0o644, "script": 0o700}.items():
+        write(tmp_path / name)
+        (tmp_path / name).chmod(mode)
+    gfile.copy(f"file://{tmp_path}/secret", tmp_path / "new")
+    gfile.copy(tmp_path / "public", f"file://{tmp_path}/script", overwrite=True)
+    assert [(tmp_path / name).stat().st_mode & 0o777 for name in ("new", "script")] == [
+        0o600,
+        0o700,
+    ]
+
+
+def test_copy_does_not_replace_a_pipe(tmp_path):
+    write(tmp_path / "a")
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(errors.FailedPreconditionError, match="pipe: Not a regular file"):
+        gfile.copy(tmp_path / "a", tmp_path / "pipe", overwrite=True)
+
+
+def test_failed_copy_names_its_target(top):
+    write(f"{top}/a")
+    with pytest.raises(errors.NotFoundError, match=f"{top}/missing/b: "):
+        gfile.copy(f"{top}/a", f"{top}/missing/b")
+
+
+def test_glob_negates_and_escapes_as_tensorflow_does(top):
+    for name in "*", "[a]", "a", "b":
+        write(f"{top}/{name}")
+    expected = {"[^a]": ["*", "b"], r"\*": ["*"], r"\[a\]": ["[a]"], r"[*\-b]": ["*", "b"]}
+    for pattern, names in expected.items():
+        assert gfile.glob(f"{top}/{pattern}") == [f"{top}/{name}" for name in names]
+
+
+def test_glob_passes_over_a_directory_that_it_may_not_enter(tmp_path, monkeypatch):
+    write(tmp_path / "locked/a")
+    write(tmp_path / "open/a")
+    real = gfile.exists
+
+    def exists(path):  # Permissions would not stop root.
+        if "/locked/" in path:
+            raise errors.PermissionDeniedError(None, None, path)
+        return real(path)
+
+    monkeypatch.setattr(gfile, "exists", exists)
+    assert gfile.glob(tmp_path / "*/a") == [f"{tmp_path}/open/a"]
+
+
+def test_rmtree_counts_what_lies_too_deep_to_name(top):
+    chain = "/".join(["x" * 250] * 9)
+    for name in "a", "b":
+        gfile.makedirs(f"{top}/{name}/{chain}")
+    gfile.rename(f"{top}/b", f"{top}/a/{chain}/b")
+    with pytest.raises(errors.InvalidArgumentError, match=r"too long \(files left: 1, dir"):
+        gfile.rmtree(f"{top}/a")
+    gfile.rename(f"{top}/a/{chain}/b", f"{top}/b")
 
 
 def test_glob_matches_one_level_at_a_time(top):

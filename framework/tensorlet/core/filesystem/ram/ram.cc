@@ -129,7 +129,8 @@ TL_Result List(const char* path, void (*add)(void*, const char*), void* names) {
 
 TL_Result CreateDir(const char* path) {
   return Locked([&] {
-    Place place(path);
+    const std::string text = path;
+    Place place(text.substr(0, text.find_last_not_of('/') + 1));
     if (place.node) throw TL_Result{TL_ALREADY_EXISTS, "File exists"};
     place.Set(std::make_shared<Node>(true));
   });
