@@ -92,10 +92,12 @@ def test_pip_installs_a_working_tfci_from_git_and_from_a_wheel(checkout, tmp_pat
     for line in metadata.splitlines():
         if line.startswith("Requires-Dist: "):
             required = Requirement(line.removeprefix("Requires-Dist: "))
-            assert version(required.name) in required.specifier, "the pins must fit pyproject.toml"
+            if not required.marker or required.marker.evaluate({"extra": ""}):
+                assert version(required.name) in required.specifier, "the pins must fit"
 
 
 def test_every_pin_serves_the_oldest_python(tmp_path):
-    files = [f"--requirement={path}" for path in REPOSITORY.glob("utilities/toolchains/*.pip")]
+    pins = REPOSITORY.glob("utilities/toolchains/*.pip")
+    files = [f"--requirement={p}" for p in pins if p.stem != "rbe"]  # It brings its own Python.
     options = ["--dry-run", "--no-deps", "--python-version=3.10", f"--target={tmp_path}"]
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", *options, *files], check=True)
