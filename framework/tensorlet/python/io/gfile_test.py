@@ -160,7 +160,8 @@ def test_rmtree_counts_what_lies_too_deep_to_name(top):
     for name in "a", "b":
         gfile.makedirs(f"{top}/{name}/{chain}")
     gfile.rename(f"{top}/b", f"{top}/a/{chain}/b")
-    with pytest.raises(errors.InvalidArgumentError, match=r"too long \(files left: 1, dir"):
+    # Where the limit falls depends on the file system, and so does what the last name counts as.
+    with pytest.raises(errors.InvalidArgumentError, match=r"too long .* directories left: 1\d"):
         gfile.rmtree(f"{top}/a")
     gfile.rename(f"{top}/a/{chain}/b", f"{top}/b")
 
