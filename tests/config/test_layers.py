@@ -1,6 +1,7 @@
 """Evaluating layers: precedence, bash's constructs, and the ways in which files are saved."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -169,3 +170,30 @@ def test_the_project_is_found_from_a_folder_inside_it(tfci, write):
     write("envs/layer", "TFCI_OUTPUT_DIR=$(ls tfci.yaml)")
     write("deep/er/file")
     assert "TFCI_OUTPUT_DIR=tfci.yaml" in tfci("-C", "deep/er", "env", "show").stdout
+
+
+def test_plain_assignments_are_told_from_commands_that_change_more(tfci, show, write):
+    write("envs/ci_default", "TFCI_A=\nTFCI_B=\nTFCI_C=")
+    write(
+        "envs/mixed",
+        """
+        TFCI_A=lost
+        TFCI_B=one
+        f() { local TFCI_B=inner; TFCI_C=plain; }
+        f
+        TFCI_B+=two
+        TFCI_C=${TFCI_A:+x}$((TFCI_HISTORY_DAYS = 7))
+        TFCI_C=last
+        """,
+    )
+    options = ["--env=mixed", "--set=TFCI_A=held"]
+    values = show(*options)
+    assert [values[f"TFCI_{n}"] for n in ("A", "B", "C", "HISTORY_DAYS")] == [
+        "held",
+        "onetwo",
+        "last",
+        "7",
+    ]
+    for name, lines in (("TFCI_A", {"1"}), ("TFCI_HISTORY_DAYS", {"6"})):
+        explained = json.loads(tfci("env", "explain", name, "--json", *options).stdout)
+        assert set(re.findall(r"envs/mixed:(\d)", str(explained["assignments"]))) == lines

@@ -179,7 +179,7 @@ class _Converter:
         if node.tag == "tag:yaml.org,2002:bool" and bool in typing.get_args(kind):
             text = str(yaml.SafeLoader.bool_values.get(text.lower(), text))
         try:
-            value = msgspec.convert(text, kind, strict=False)
+            value = text if kind is str else msgspec.convert(text, kind, strict=False)
         except msgspec.ValidationError as error:
             raise UsageError(
                 f"{name} cannot be {node.value!r}: {error}.", _cure(kind), _place(node)

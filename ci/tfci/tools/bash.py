@@ -70,7 +70,7 @@ def trace(
             return text.replace(f"{scratch}/copy", "")
 
         exported = _environment(read("environment"), environment)
-        return Trace(list(_records(read("records"))), exported, exit_code, read("output"))
+        return Trace(list(_records(read("records"), held)), exported, exit_code, read("output"))
 
 
 def syntax_error(path: Path) -> str:
@@ -110,10 +110,12 @@ def _prelude(
     prefixes: Sequence[str], held: Mapping[str, str], host: str | None, inert: Sequence[str]
 ) -> str:
     names = " ".join(f'"${{!{prefix}@}}"' for prefix in prefixes)
+    prefixed = " || ".join(f"$1 == {prefix}*" for prefix in prefixes)
     holds = " ".join(f"{name}={shlex.quote(value)}" for name, value in held.items())
     lines = [
         f"__tfci_most_commands={MOST_COMMANDS} __tfci_most_characters={MOST_CHARACTERS}",
         f"""__tfci_list_settings() {{ printf -v __tfci_names '"${{%s-}}" ' {names}; }}""",
+        f"__tfci_is_setting() {{ [[ $1 != *[!A-Za-z0-9_]* && ({prefixed}) ]]; }}",
         f"__tfci_hold() {{ {holds or ':'}; }}",
         *(f"{command}() {{ :; }}" for command in inert),
     ]
@@ -127,16 +129,19 @@ def _prelude(
     return "\n".join(lines)
 
 
-def _records(text: str) -> Iterator[Record]:
+def _records(text: str, held: Mapping[str, str]) -> Iterator[Record]:
     fields = text.split("\0")
     names: list[str] = []
+    settings: dict[str, str] = {}
     listed, at = "", 0
     while at + 5 < len(fields):
         kind, file, line, command, listing = fields[at : at + 5]
         if listing != listed:
             listed, names = listing, re.findall(r"\w+", listing)
         values = fields[at + 5 : at + 5 + len(names)]
-        yield Record(kind, file, int(line), command, dict(zip(names, values, strict=False)))
+        unchanged = {**settings, **held} if listing.startswith("+") else {}
+        settings = unchanged | dict(zip(names, values, strict=False))
+        yield Record(kind, file, int(line), command, settings)
         at += 5 + len(names)
 
 

@@ -11,13 +11,19 @@ __tfci_helper=${BASH_SOURCE[0]%/*}/source.bash
 __tfci_prelude=$__tfci_scratch/prelude.bash
 __tfci_files=("")
 __tfci_count=0
+__tfci_assigned=
 exec 199>"$__tfci_scratch/records"
 
 # shellcheck source=/dev/null
 source "$__tfci_prelude"
 
-# Fields: kind, file, line, text, the settings' names, then each one's value.
+# Fields: kind, file, line, text, the settings' names, then each one's value. After a plain assignment,
+# the names are a + and the one that it assigned, since listing them all is what takes the time.
 __tfci_record() {
+  if [[ $1 == command && -n $__tfci_assigned ]]; then
+    printf '%s\0' "$@" "+$__tfci_assigned" "${!__tfci_assigned-}" >&199
+    return
+  fi
   __tfci_list_settings
   eval "printf '%s\\0' \"\$@\" \"\$__tfci_names\" $__tfci_names" >&199
 }
@@ -38,6 +44,10 @@ __tfci_stop() {
 __tfci_before_command() {
   [[ $BASH_SUBSHELL == 0 && $BASH_COMMAND != "trap - DEBUG" && $1 != "$__tfci_prelude" ]] || return 0
   __tfci_record command "$1" "$2" "$BASH_COMMAND"
+  __tfci_assigned=${BASH_COMMAND%%=*}
+  # In a function, the return that may follow changes the settings too.
+  [[ $BASH_COMMAND == *=* && $BASH_COMMAND != *[\$\`\([:space:]]* && ${FUNCNAME[1]-} == source ]] &&
+    __tfci_is_setting "$__tfci_assigned" || __tfci_assigned=
   __tfci_hold
   ((++__tfci_count <= __tfci_most_commands)) || __tfci_stop endless "$1"
 }
