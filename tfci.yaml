@@ -35,12 +35,21 @@ hosts:
       when: {TFCI_BAZEL_TARGET_SELECTING_CONFIG_PREFIX: [linux_arm64, macos_arm64]}
   macos: *native
 
+jobs:
+  unit:
+    description: Run tfci's own quick tests.
+    steps:
+      - name: pytest
+        run: utilities/test.sh --ignore tests/e2e --junitxml="$TFCI_OUTPUT_DIR/unit.xml"
+        junit: $TFCI_OUTPUT_DIR/unit.xml
+
 pipelines:
   presubmit:
     description: What a change must pass.
     stages:
       pycpp: &presubmit {changed: true, layers: [py311, linux_x86, no_docker, disk_cache]}
       code_check_changed_files: *presubmit
+      unit: &unit {layers: [py311, linux_x86, no_docker]}
   continuous:
     description: Every test, after a merge.
     stages:
@@ -51,6 +60,7 @@ pipelines:
         job: pycpp
         matrix: [[py311], [linux_x86], [no_docker], [matmul_threaded, monolithic, asan]]
         layers: disk_cache
+      unit: *unit
   nightly:
     description: Build and verify a release, then publish it.
     stages:
