@@ -94,9 +94,9 @@ def plans_page() -> Iterator[str]:
         arguments = ["plan", job, "--env", layers, "--host", "linux"]
         command = [sys.executable, str(ROOT / "ci"), "-C", str(ROOT), *arguments]
         plan = subprocess.check_output(command, env=environment, text=True)
-        plan = re.sub(r"(checkouts/|events-|outputs-|checks-|wheel-)\w{8}", r"\1ID", plan).replace(
-            str(ROOT), "ROOT"
-        )
+        plan = re.sub(r"(checkouts/|events-|outputs-|checks-|wheel-)\w{8}", r"\1ID", plan)
+        # A checkout whose path has a space or an accent is quoted, and must give the same page.
+        plan = re.sub(r"'([^'\s]*ROOT/[^'\s]*)'", r"\1", plan.replace(str(ROOT), "ROOT"))
         plan = re.sub(r"(?m)^bazel .*", _one_flag_a_line, plan.replace("/CACHE", "CACHE"))
         yield f"\n## `tfci plan {job} --env {layers}`\n\n```sh\n{plan}```"
 

@@ -123,7 +123,7 @@ def test_pushes_fill_the_caches_and_a_lost_entry_is_red(project):
 
 
 def test_a_nightly_is_carried_to_the_index(project, toolchain, tmp_path):
-    for colour, python in (("red", "py310"), ("blue", "py311")):
+    for colour, python in (("red", "py310"), ("blue", "py3")):
         make_wheel(project.root / "wheels" / colour, "demo", "1.dev20200101", f"{python}-none-any")
     commit_all(project.root)
     (packages := tmp_path / "packages").mkdir()
