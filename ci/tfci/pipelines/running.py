@@ -18,8 +18,9 @@ from tfci.pipelines.outcomes import Outcome, unmet_needs
 from tfci.pipelines.planning import Pipeline
 from tfci.pipelines.resuming import Progress
 from tfci.reports.messages import warn
-from tfci.results import history, verdict
-from tfci.results.result import Checkout, RunResult
+from tfci.results import verdict
+from tfci.results.checkout import checkout_of
+from tfci.results.result import RunResult
 from tfci.results.verdict import Judgement
 from tfci.run import output_folder, runner
 from tfci.run.loans import put_right
@@ -27,7 +28,6 @@ from tfci.run.log import Log
 from tfci.run.output_folder import OutputFolder
 from tfci.run.plan import Scope
 from tfci.run.signals import Interrupted, Signals
-from tfci.tools import git
 
 
 def run(
@@ -40,7 +40,7 @@ def run(
 ) -> RunResult:
     """`earlier` holds the reports of entries that ran elsewhere, which the chosen one may need."""
     put_right(pipeline.settings, warn)
-    top, checkout = pipeline.settings.output_dir, _checkout(pipeline)
+    top, checkout = pipeline.settings.output_dir, checkout_of(pipeline.settings)
     progress = Progress.found(top, pipeline.name, checkout)
     if progress and resume and not pipeline.settings.values["TFCI_NIGHTLY_DATE"]:
         pipeline = pipeline._replace(date=progress.date)
@@ -69,18 +69,12 @@ def run(
 
 def merge(pipeline: Pipeline, source: Path) -> RunResult:
     """One report from those of entries that ran elsewhere. Each that is absent makes it red."""
-    checkout = _checkout(pipeline)
+    checkout = checkout_of(pipeline.settings)
     outcomes, folders = gathering.outcomes(pipeline, source, checkout)
     with _reporting(pipeline) as (folder, log, run_id):
         gathering.copy_reports(folders, folder.path)
         started = min((o.result.started for o in outcomes if o.result), default=time.time())
         return write_reports(pipeline, outcomes, folder, log, run_id, checkout, started)
-
-
-def _checkout(pipeline: Pipeline) -> Checkout:
-    settings = pipeline.settings
-    ours = [settings.output_dir, history.history_file(settings)]
-    return Checkout(*git.state(settings.root, ours))
 
 
 @contextmanager

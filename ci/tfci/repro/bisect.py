@@ -17,6 +17,7 @@ from tfci.reports.messages import warn
 from tfci.repro import bench, local
 from tfci.repro.search import Search, check_range
 from tfci.repro.trial import SCRIPT, Subject, Trial
+from tfci.results.checkout import checkout_of
 from tfci.results.history import history_file
 from tfci.results.history.good import good_commits
 from tfci.tools import git, git_bisect
@@ -44,7 +45,7 @@ def bisect(project: Project, request: Request, wish: Wish) -> int:
     hopefuls = [_commit(root, wish.good, "good")] if wish.good else []
     hopefuls = hopefuls or _from_history(settings, subject, chosen, bad)
     check_range(root, hopefuls[0], bad)
-    if git.state(root, [settings.output_dir, history_file(settings)])[2]:
+    if checkout_of(settings).changes:
         warn("Only commits are tried, so the uncommitted changes here play no part.")
 
     with bench.opened(root, bad, request.environment) as place:

@@ -11,9 +11,8 @@ from tfci.jobs import any as any_job
 from tfci.jobs.catalog import descriptions
 from tfci.repro import local
 from tfci.repro.record import Record
-from tfci.results.history import history_file
+from tfci.results.checkout import checkout_of
 from tfci.run.plan import Plan, Step
-from tfci.tools import git
 
 Failures = Mapping[str, list[str]]
 
@@ -36,16 +35,15 @@ def layers(project: Project, record: Record, given: str | None) -> swaps.Swapped
 
 
 def code_notes(settings: Settings, record: Record) -> Iterator[str]:
-    then = record.result.checkout
-    commit, _, changes = git.state(settings.root, [settings.output_dir, history_file(settings)])
+    then, now = record.result.checkout, checkout_of(settings)
     if not then.commit:
         yield "The result does not say which commit ran."
-    elif then.commit != commit:
+    elif then.commit != now.commit:
         yield (
-            f"The commit differs: {then.commit[:12]} ran, and this is {commit[:12] or 'none'}. "
-            f"`git checkout {then.commit}` gets the same code."
+            f"The commit differs: {then.commit[:12]} ran, and this is "
+            f"{now.commit[:12] or 'none'}. `git checkout {then.commit}` gets the same code."
         )
-    elif then.changes != changes:
+    elif then.changes != now.changes:
         whose = "that run" if then.changes else "this checkout"
         yield f"The commit is the same, but the code differs: {whose} has uncommitted changes."
 

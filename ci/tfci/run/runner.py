@@ -22,12 +22,13 @@ from tfci.files import atomic_write, write_whole
 from tfci.reports import messages, terminal
 from tfci.reports.messages import warn
 from tfci.results import history
+from tfci.results.checkout import checkout_of
 from tfci.results.failures import Failure, write_failures
 from tfci.results.invocations import write_invocations
 from tfci.results.junit.merge import Merger
 from tfci.results.junit.read import read_cases
 from tfci.results.quarantine import Quarantine
-from tfci.results.result import Actions, Checkout, CriticalPath, RunResult
+from tfci.results.result import Actions, CriticalPath, RunResult
 from tfci.run import output_folder
 from tfci.run.host import kill_orphans
 from tfci.run.loans import put_right
@@ -38,7 +39,6 @@ from tfci.run.red_cases import RedCases
 from tfci.run.session import Session
 from tfci.run.signals import Signals
 from tfci.run.steps import Steps
-from tfci.tools import git
 
 
 def run(plan: Plan) -> RunResult:
@@ -64,9 +64,7 @@ def _run_steps(
     plan: Plan, session: Session, folder: OutputFolder
 ) -> tuple[RunResult, list[Failure]]:
     settings, secrets, started = plan.settings, session.secrets, time.time()
-    session.checkout = Checkout(
-        *git.state(settings.root, [folder.path, history.history_file(settings)])
-    )
+    session.checkout = checkout_of(settings)
     today = datetime.datetime.now(datetime.timezone.utc).date()
     quarantine = Quarantine(plan.project, plan.job, today)
     red = RedCases(plan, secrets, quarantine)
