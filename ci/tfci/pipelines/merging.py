@@ -1,28 +1,22 @@
 """Writes the reports of a whole pipeline on top of its entries'."""
 
-import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from xml.etree import ElementTree
 
-import msgspec
 from msgspec.structs import replace
 
-from tfci.files import write_whole
 from tfci.pipelines.outcomes import Outcome, overall
 from tfci.pipelines.planning import Pipeline
 from tfci.reports import messages, terminal
-from tfci.reports.html import write_report
 from tfci.results.cases import Case, Counts
-from tfci.results.failures import Failure, read_failures, write_failures
-from tfci.results.invocations import write_invocations
+from tfci.results.failures import Failure, read_failures
+from tfci.results.invocations import merge_invocations
 from tfci.results.junit.merge import Merger
-from tfci.results.junit.read import read_cases
 from tfci.results.result import Actions, Checkout, CriticalPath, EntryResult, RunResult, StepResult
 from tfci.results.verdict import Judgement
-from tfci.run import output_folder
+from tfci.run import output_folder, reporting
 from tfci.run.log import Log
 from tfci.run.output_folder import OutputFolder
 
@@ -42,7 +36,7 @@ def write_reports(
     outcomes, counts = [pair[0] for pair in added], [pair[1] for pair in added]
     ran = [top / outcome.entry.id for outcome in outcomes if outcome.result]
     with folder.writing(output_folder.INVOCATIONS) as path:
-        _merge_invocations(path, ran)
+        merge_invocations(path, [place / output_folder.INVOCATIONS for place in ran])
     for place in ran:
         with suppress(FileNotFoundError), (place / output_folder.LOG).open("rb") as file:
             while chunk := file.read(1 << 20):
@@ -68,19 +62,11 @@ def write_reports(
         seconds=round(time.time() - started, 3),
     )
     failures = [failure for outcome in outcomes for failure in _failures(pipeline, outcome, top)]
-    with folder.writing(output_folder.FAILURES) as path:
-        write_failures(path, failures)
-    with folder.writing(output_folder.RESULT) as path:
-        write_whole(path, f"{json.dumps(msgspec.to_builtins(result), indent=2)}\n".encode())
-    mask = settings.secrets().mask
-    listed = [(k, mask(value), str(settings.origin(k))) for k, value in settings.values.items()]
-    with folder.writing(output_folder.HTML) as path:
-        write_report(path, result, failures, read_cases(junit), listed)
-    messages.frontend.unfold()
-    log.say(terminal.summary(result, failures, top))
     own = [each for o in outcomes if not o.result for each in _failures(pipeline, o, top)]
-    places = (top, settings.root, pipeline.project.workspace)
-    messages.frontend.reported(terminal.Report(result, failures, own, *places))
+    report = terminal.Report(result, failures, own, top, settings.root, pipeline.project.workspace)
+    reporting.write_result(folder, result)
+    messages.frontend.unfold()
+    reporting.present(report, folder, log, settings, settings.secrets().mask)
     return result
 
 
@@ -157,23 +143,3 @@ def _entry(outcome: Outcome) -> EntryResult:
         optional=entry.optional,
         resumed=outcome.resumed,
     )
-
-
-def _merge_invocations(path: Path, folders: Sequence[Path]) -> None:
-    write_invocations(path, [])
-    root = ElementTree.parse(path).getroot()
-    for folder in folders:
-        with suppress(OSError, ElementTree.ParseError):
-            root[0].extend(ElementTree.parse(folder / output_folder.INVOCATIONS).iter("testcase"))
-    cases = list(root[0])
-    stamps = [stamp for case in cases if (stamp := case.get("timestamp"))]
-    root.attrib = root[0].attrib = {
-        "name": root.attrib["name"],
-        "time": f"{sum(float(case.get('time', 0)) for case in cases):.3f}",
-        **({"timestamp": min(stamps)} if stamps else {}),
-        "tests": str(len(cases)),
-        "errors": str(len(root.findall("*/*/error"))),
-        "failures": str(len(root.findall("*/*/failure"))),
-    }
-    ElementTree.indent(root)
-    write_whole(path, b'<?xml version="1.0"?>\n' + ElementTree.tostring(root) + b"\n")

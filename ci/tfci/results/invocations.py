@@ -1,14 +1,18 @@
 """The "Bazel Invocations" report: each run of Bazel as one test case."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
 from tfci.files import atomic_write
 from tfci.results.cases import Case, Outcome
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 Status = Literal["passed", "tests_failed", "build_failed"]
 
@@ -53,12 +57,33 @@ def write_invocations(path: Path, invocations: Sequence[Invocation]) -> None:
                 ElementTree.SubElement(
                     properties, "property", name=name, value=strip_controls(value)
                 )
-    starts = [invocation.started for invocation in invocations if invocation.started is not None]
+    _write(path, list(suite))
+
+
+def merge_invocations(path: Path, reports: Iterable[Path]) -> None:
+    """One report with the cases of those that can be read."""
+    from xml.etree import ElementTree
+
+    cases: list[Element] = []
+    for report in reports:
+        with suppress(OSError, ElementTree.ParseError):
+            cases += ElementTree.parse(report).iter("testcase")
+    _write(path, cases)
+
+
+def _write(path: Path, cases: Sequence["Element"]) -> None:
+    from xml.etree import ElementTree
+
+    suite = ElementTree.Element("testsuite")
+    suite.extend(cases)
+    stamps = [stamp for case in cases if (stamp := case.get("timestamp"))]
     suite.attrib = {
         "name": _TITLE,
-        "time": f"{sum(float(element.attrib['time']) for element in suite):.3f}",
-        **_timestamp(min(starts, default=None)),
-        **{key: suite.attrib[key] for key in ("tests", "errors", "failures")},
+        "time": f"{sum(float(case.get('time', 0)) for case in cases):.3f}",
+        **({"timestamp": min(stamps)} if stamps else {}),
+        "tests": str(len(cases)),
+        "errors": str(len(suite.findall("*/error"))),
+        "failures": str(len(suite.findall("*/failure"))),
     }
     root = ElementTree.Element("testsuites", suite.attrib)
     root.append(suite)

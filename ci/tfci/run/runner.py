@@ -2,7 +2,6 @@
 
 import datetime
 import hashlib
-import json
 import shlex
 import shutil
 import tempfile
@@ -13,23 +12,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from tfci.config.settings import Settings
 from tfci.config.variables import BOOKKEEPING
-from tfci.files import atomic_write, write_whole
+from tfci.files import atomic_write
 from tfci.reports import messages, terminal
 from tfci.reports.messages import warn
 from tfci.results import history
 from tfci.results.checkout import checkout_of
-from tfci.results.failures import Failure, write_failures
+from tfci.results.failures import Failure
 from tfci.results.invocations import write_invocations
 from tfci.results.junit.merge import Merger
 from tfci.results.junit.read import read_cases
 from tfci.results.quarantine import Quarantine
 from tfci.results.result import Actions, CriticalPath, RunResult
-from tfci.run import output_folder
+from tfci.run import output_folder, reporting
 from tfci.run.host import kill_orphans
 from tfci.run.loans import put_right
 from tfci.run.log import Log
@@ -113,27 +111,17 @@ def _run_steps(
 def _report(
     plan: Plan, session: Session, folder: OutputFolder, result: RunResult, failures: list[Failure]
 ) -> None:
-    from tfci.reports.html import write_report
-
-    settings, mask, log = session.settings, session.secrets.mask, session.log
-    junit = folder.path / output_folder.JUNIT
-    with folder.writing(output_folder.RESULT) as path:
-        write_whole(path, f"{json.dumps(msgspec.to_builtins(result), indent=2)}\n".encode())
-
+    settings, log, junit = session.settings, session.log, folder.path / output_folder.JUNIT
+    reporting.write_result(folder, result)
     if settings.on("TFCI_HISTORY_ENABLE"):
         red = [failure.case for failure in failures]
         marks = history.consult_and_record(
             settings, result, junit, red, lambda text: log.say(terminal.warning(text))
         )
         failures = [replace(f, mark=mark) for f, mark in zip(failures, marks, strict=True)]
-    with folder.writing(output_folder.FAILURES) as path:
-        write_failures(path, failures)
-    listed = [(k, mask(value), str(settings.origin(k))) for k, value in settings.values.items()]
-    with folder.writing(output_folder.HTML) as path:
-        write_report(path, result, failures, read_cases(junit), listed)
-    log.say(terminal.summary(result, failures, folder.path))
     places = (folder.path, settings.root, plan.project.workspace)
-    messages.frontend.reported(terminal.Report(result, failures, failures, *places))
+    report = terminal.Report(result, failures, failures, *places)
+    reporting.present(report, folder, log, settings, session.secrets.mask)
 
 
 def _load_reporters() -> None:
