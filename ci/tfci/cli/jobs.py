@@ -80,7 +80,8 @@ def plan(
     project, scope = options.current_project(), Scope(base, shard, fix)
     if name in project.config.pipelines:
         pipeline = pipelines.opened(project, name, scope, **choices)
-        plans = [(e, pipeline.plan_of(e, pipeline.settings_of(e))) for e in pipeline.only(entry)]
+        chosen = ((each, pipeline.settings_of(each)) for each in pipeline.only(entry))
+        plans = [(e, pipeline.plan_of(e, s, *pipeline.scope_of(e, s))) for e, s in chosen]
         data, lines = of_pipeline.as_json(plans), of_pipeline.as_text(plans)
     else:
         pipelines.refuse(name, entry=entry)

@@ -58,8 +58,8 @@ class Pipeline(NamedTuple):
         notes += filter(None, [found.note])
         return scope._replace(base=found.merge_base or scope.base), notes
 
-    def plan_of(self, entry: Entry, settings: Settings) -> Plan:
-        scope, notes = self.scope_of(entry, settings)
+    def plan_of(self, entry: Entry, settings: Settings, scope: Scope, notes: list[str]) -> Plan:
+        """The last two are what `scope_of` gave, which may have had to fetch."""
         plan = plan_job(self.project, settings, entry.job, scope)
         return plan._replace(notes=(*notes, *plan.notes, *self._swapped(entry).notes))
 

@@ -126,14 +126,14 @@ class _Turns:
             with self._signals.raising():
                 if self._signals.received:
                     raise Interrupted
-                scope, _ = self._pipeline.scope_of(entry, settings)
+                scope, notes = self._pipeline.scope_of(entry, settings)
                 needed = (self._known[need].result for need in entry.needs if need in self._known)
                 key = resuming.key_of(entry.job, settings, scope, [r.id for r in needed if r])
                 if self._resume and (
                     result := self._progress.result_for(entry.id, key, settings.output_dir)
                 ):
                     return Outcome.of(entry, result, resumed=True)
-                plan = self._pipeline.plan_of(entry, settings)
+                plan = self._pipeline.plan_of(entry, settings, scope, notes)
             result = runner.run(plan)
         except Interrupted:
             return Outcome(entry, verdict.interrupted(self._signals.received[0]))
