@@ -357,6 +357,22 @@ def test_a_file_that_compiled_code_opens_is_a_dependency(
         edit(tmp_path / name, "2", "1")
 
 
+def test_a_document_with_no_extension_selects_the_tests_that_read_it(record, affected, tmp_path):
+    reader = "def test_it(): assert open('CHANGELOG').read() == '1'"
+    record(
+        files={
+            "README": "1",
+            "CHANGELOG": "1",
+            "test_a.py": reader,
+            "test_b.py": "def test(): pass",
+        }
+    )
+    edit(tmp_path / "README")
+    assert affected()["mode"] == "none"
+    edit(tmp_path / "CHANGELOG")
+    assert affected()["targets"] == ["test_a.py"]
+
+
 def test_where_opens_cannot_be_seen_an_unknown_file_runs_everything(
     record, affected, refuse, tmp_path
 ):

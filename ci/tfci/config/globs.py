@@ -11,8 +11,11 @@ from tfci.config.locations import location_of
 from tfci.errors import UsageError
 
 _LICENCES = ("LICENSE", "LICENCE", "COPYING", "NOTICE")
+_DOCUMENTS = ("README", "AUTHORS", "CONTRIBUTORS", "CHANGELOG", "CHANGES", "NEWS")
 # A change to these selects nothing, unless a target owns the file or a test reads it.
 INERT_IF_UNOWNED = (
+    *_DOCUMENTS,
+    *(f"!{name}/" for name in _DOCUMENTS),  # A folder of that name may hold anything.
     *("*.md", "*.markdown", "docs/", "LICENSES/"),
     *(f"{name}{end}" for name in _LICENCES for end in ("", ".txt", ".rst", "-*")),
 )

@@ -70,7 +70,9 @@ def test_a_file_in_a_flag_that_may_apply_runs_everything(repo, write, plan, monk
     assert "a flag names p/status.sh" in plan()
 
 
-@pytest.mark.parametrize("name", ["version.txt", ".github/workflows/ci.yml", "used.md"])
+@pytest.mark.parametrize(
+    "name", ["version.txt", ".github/workflows/ci.yml", "used.md", "README.py", "NEWS/feed.py"]
+)
 def test_a_file_that_no_target_owns_runs_everything(write, plan, name):
     write(name, "edited")
     assert f"no target owns {name}, and it is not in selection.inert" in plan()
@@ -80,6 +82,8 @@ def test_documents_and_licences_outside_every_package_are_inert_by_default(repo,
     write("tfci.yaml")
     repo.save()
     for name in ("README.md", "docs/conf.py", "LICENSE", "q/COPYING.txt"):
+        write(name, "edited")
+    for name in ("README", "q/README", "AUTHORS", "CHANGELOG", "NEWS", "q/NEWS/a.md"):
         write(name, "edited")
     assert "only inert files changed" in plan()
     write("p/README.md")
@@ -91,6 +95,7 @@ def test_documents_and_licences_outside_every_package_are_inert_by_default(repo,
     [
         ("before: {overlay: p/*.lock}", "p/a.lock", "may read p/a.lock"),
         ("before: {run: cp spec.md p/x}", "spec.md", "names spec.md"),
+        ("before: {run: head -1 CHANGELOG >p/x}", "CHANGELOG", "names CHANGELOG"),
         ("before: {run: cd p && ./gen.sh}", "p/schema.in", "may read p/schema.in"),
         ("before: {command: python3 -m p.make}", "p/make.py", "names p/make.py"),
         ("after: {run: $PWD/p/gen.sh}", "p/schema.in", "may read p/schema.in"),

@@ -60,8 +60,9 @@ class Selection(Section, frozen=True):
     inert: Annotated[
         list[str],
         Meta(
-            description="A change here selects nothing. Nor does one to Markdown, `docs/` or a"
-            " licence that no target owns, unless a `!` glob excludes it."
+            description="A change here selects nothing. Nor does one to Markdown, `docs/`, a"
+            " licence or a file such as `README` that no target owns, unless a `!` glob"
+            " excludes it."
         ),
     ] = []
     ignore_variables: Annotated[
