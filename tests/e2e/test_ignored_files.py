@@ -1,14 +1,18 @@
 """A release is not built from files that git ignores, unless the project declares them."""
 
+import ctypes
 import os
 import shutil
 import subprocess
+import sys
+import time
+from contextlib import closing
 
 import pytest
 
 from tests.support.bazel import make_workspace
 from tests.support.git import commit_all, git
-from tests.support.releases import Site, wheel
+from tests.support.releases import DEFAULTS, Site, wheel
 from tests.support.wheels import wheel_members
 from tfci.model.provider import CIProvider
 from tfci.util import file_watch
@@ -166,19 +170,98 @@ def test_the_folders_of_tools_do_not_count(site, write):
     site.call("run", "release")
 
 
-def test_a_build_may_copy_a_developers_whole_checkout(site, write):
-    names = (".env", ".idea/a/b.xml", "htmlcov/index.html", "ci.log", ".configure.bazelrc")
+PERSONAL = (
+    *(".env", "src/.envrc", ".idea/a/b.xml", ".vscode/launch.json", "htmlcov/index.html"),
+    *("ci.log", "nohup.out", ".ipynb_checkpoints/a.ipynb", "src/.main.c.swp", "#notes#"),
+)
+
+
+@pytest.fixture
+def personal(site, write):
+    """Leave a developer's own files in the checkout."""
+    write(".git/info/exclude", "".join(f"/{name}\n" for name in PERSONAL))
+    for name in PERSONAL:
+        write(name, "mine")
+
+
+def test_a_build_may_copy_what_tools_made(site, write):
+    names = (".python-version", "coverage.xml", "compile_commands.json", ".configure.bazelrc")
     write(".git/info/exclude", "\n".join(names))
     for name in names:
-        write(name, "mine")
+        write(name, "made")
     write("wheelhouse/.gitignore", "*")
     builds_with(site, "tar c --exclude=build_output . | wc -c")
     assert "used the settings in .configure.bazelrc" in site.call("run", "release").output
 
 
-@pytest.mark.parametrize("name", ["src/.env", "src/env/bin/tool"])
+@pytest.mark.parametrize("name", PERSONAL)
+def test_a_personal_file_counts_if_the_build_reads_it(site, personal, name):
+    builds_with(site, f"sed s/mine/yours/ './{name}' >made.local")
+    refused(site, name)
+
+
+@pytest.mark.parametrize("host", ["linux", "macos"])
+def test_personal_files_may_lie_there_and_a_layer_may_source_one(
+    site, write, personal, monkeypatch, host
+):
+    if host == "macos":
+        monkeypatch.setattr(file_watch, "THIS_HOST", host)
+    write(".env", "export FROM_DOTENV=1")
+    write("envs/up", "source .env")
+    write("envs/ci_default", f"{DEFAULTS}source .env")
+    # The editor saves its state meanwhile.
+    builds_with(site, 'test "$FROM_DOTENV"; echo 1 >new.local; mv new.local .idea/a/b.xml')
+    assert "git ignores" not in site.call("run", "release").output
+    assert site.versions() == ["1.1"]
+
+
+def test_an_earlier_entry_may_have_read_dotenv_but_not_an_editors_files(site, personal):
+    builds_with(site, "cat src/made.local")
+    refused(site, ".env, src/.envrc", "generated")
+
+
+def test_a_swap_file_counts_although_git_does_not_ignore_it(site, write):
+    builds_with(site, "true")
+    write("src/.main.c.swp", "unsaved")
+    refused(site, "src/.main.c.swp", "library")
+
+
+def test_a_linked_dotenv_counts_only_if_it_is_read(site, write, tmp_path_factory):
+    (target := tmp_path_factory.mktemp("home") / "secrets").write_text("mine")
+    write(".git/info/exclude", ".env\n.envrc\n")
+    (site.root / ".env").symlink_to(target)
+    (site.root / ".envrc").symlink_to("src/main.c")
+    builds_with(site, "cat .env")
+    refused(site, os.path.relpath(target, site.root))
+    builds_with(site, "cat .envrc")
+    site.call("run", "release")
+
+
+@pytest.mark.parametrize("name", ["src/ci.log", "src/.a.swp"])
+def test_a_file_that_is_in_use_may_be_read_but_not_packed(site, write, name):
+    write("unused.local")
+    write(".git/info/exclude", name)
+    write("envs/ci_default", f"{DEFAULTS}sleep 0.02; echo started >>{name}")
+    builds_with(site, f"tail {name}")
+    refused(site, name, "library")
+    site.call("run", "release")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+def test_an_editor_is_not_told_that_a_watched_file_has_changed(write):
+    path, libc = write(".vscode/settings.json", "{}"), ctypes.CDLL(None)
+    changed, modify_or_attrib = path.stat().st_ctime_ns, 0x2 | 0x4
+    time.sleep(0.02)
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as editor:
+        assert libc.inotify_add_watch(editor.fileno(), bytes(path), modify_or_attrib) > 0
+        with closing(file_watch.FileWatch()) as watch:
+            watch.start([str(path)])
+        assert editor.read(4096) is None and path.stat().st_ctime_ns > changed
+
+
+@pytest.mark.parametrize("name", ["src/.python-version", "src/env/bin/tool"])
 def test_a_file_of_a_tool_counts_if_it_is_packed(site, write, name):
-    write(".git/info/exclude", ".env\nenv/\n")
+    write(".git/info/exclude", ".python-version\nenv/\n")
     write("src/env/pyvenv.cfg")
     write(name, "mine")
     builds_with(site, "true")

@@ -16,9 +16,10 @@ from tfci.util.files import is_bazel_link
 # How many fields come before the path, in each kind of entry that `git status` prints.
 _STATUS_FIELDS = {"1": 8, "u": 10, "?": 1}
 _MAX_UNTRACKED_FILES, _MAX_UNTRACKED_BYTES = 100_000, 1 << 30
+_SWAP_FILE = r"/(?:\.[^/]+\.sw[n-p]|#[^/]+#)$"  # Vim and Emacs
 _CACHE = (
     r"/(?:__pycache__|\.hypothesis)/|\.egg-info/[^/]+$|/\.coverage(?:\.[^/]+)?$"  # Python's tools
-    r"|/(?:\.[^/]+\.sw[n-p]|#[^/]+#|\.#[^/]+|\.DS_Store)$"  # Vim, Emacs and the Finder
+    rf"|{_SWAP_FILE}|/(?:\.#[^/]+|\.DS_Store)$"  # Emacs's locks, and the Finder
 )
 _STATUS = (
     *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -105,6 +106,11 @@ def output_prefixes(root: Path, outputs: Sequence[Path]) -> tuple[str, ...]:
 def is_cache(path: str) -> bool:
     """Return whether an untracked path is one that Python's tools, an editor or Bazel leave."""
     return bool(re.search(_CACHE, path)) or is_bazel_link(Path("/"), path.lstrip("/"))
+
+
+def is_swap_file(path: str) -> bool:
+    """Return whether a path is an editor's copy of a file that is being edited."""
+    return bool(re.search(_SWAP_FILE, path))
 
 
 def _content(path: Path, outputs: Sequence[Path]) -> str:

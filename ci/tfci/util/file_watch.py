@@ -15,6 +15,7 @@ from tfci.util.hosts import THIS_HOST
 
 _ACCESS, _MODIFY, _CLOSE_NOWRITE, _OVERFLOW = 0x1, 0x2, 0x10, 0x4000
 _EVENT = struct.Struct("iIII")  # The events of a file have no name after this header.
+_AT_FDCWD, _UTIME_OMIT = -100, (1 << 30) - 2  # Linux's values.
 _POLL_SECONDS = 0.02
 _TAIL_SIZE = 4096
 
@@ -46,8 +47,7 @@ class FileWatch:
                 self._originals[path] = _Original(status := os.lstat(path))
                 if stat.S_ISREG(status.st_mode):
                     tail = _tail(path, status.st_size)
-                    # Most file systems record a read only if the last was before the last write.
-                    os.utime(path, ns=(status.st_mtime_ns - 10**10, status.st_mtime_ns))
+                    self._set_access_time_back(path, status.st_mtime_ns)
                     self._originals[path] = _Original(os.lstat(path), tail)
         # Only now, as two of the paths may be hard links to one file, and were read above.
         events = _ACCESS | _MODIFY | _CLOSE_NOWRITE
@@ -99,6 +99,14 @@ class FileWatch:
             fields = attrgetter("st_ino", "st_size", "st_mtime_ns")
             return bool(fields(now) != fields(before))
         return True
+
+    def _set_access_time_back(self, path: str, modified: int) -> None:
+        """Put the last read before the last write, or most file systems record no further read."""
+        accessed = modified - 10**10
+        # If both times are set, Linux reports a change, and an open editor reads the file again.
+        times = (ctypes.c_long * 4)(*divmod(accessed, 10**9), 0, _UTIME_OMIT)
+        if THIS_HOST != "linux" or self._libc.utimensat(_AT_FDCWD, os.fsencode(path), times, 0):
+            os.utime(path, ns=(accessed, modified))
 
     def _read_events(self) -> None:
         poll = select.poll()

@@ -17,23 +17,26 @@ from tfci.config.project import Project
 from tfci.engine.code import name_some
 from tfci.engine.context import JobState, RunContext
 from tfci.engine.output_folder import output_paths
-from tfci.git.contents import list_empty_submodules, list_ignored
-from tfci.git.snapshot import is_cache, output_prefixes
+from tfci.git.contents import list_empty_submodules, list_ignored, list_worktree
+from tfci.git.snapshot import is_cache, is_swap_file, output_prefixes
 from tfci.release.build.packed_files import packed_files
 from tfci.release.publish import provenance
 from tfci.util.file_watch import FileWatch
 from tfci.util.files import atomic_write_bytes
 
 _GENERATED = "generated.json"  # The files that builds of one commit wrote, with their stamps.
-# What tools leave in a checkout, and is no source code. It counts only if the build packs it.
+# What tools make, and holds neither source code nor a user's data. It counts only if it is packed.
 _is_of_a_tool = matcher(
     (
-        *(".git", ".gitignore", "MODULE.bazel.lock", ".python-version", ".env", ".envrc"),
-        *(".direnv", ".tox", ".nox", "__pycache__", ".ipynb_checkpoints", ".idea", ".vscode"),
+        *(".git", ".gitignore", "MODULE.bazel.lock", ".python-version", ".direnv", ".tox", ".nox"),
         *(f".{tool}_cache" for tool in ("mypy", "pytest", "ruff", "import_linter")),
-        *("compile_commands.json", "htmlcov", "coverage.xml", "*.log", "nohup.out"),
+        *("__pycache__", "compile_commands.json", "coverage.xml"),
     )
 )
+_SIDE_FILES = (".idea", ".vscode", ".ipynb_checkpoints", "htmlcov", "*.log", "nohup.out")
+_has_side_file_name = matcher(_SIDE_FILES)
+# A user may keep these elsewhere and link to them. The link's target is then watched.
+_may_be_link = matcher((".env", ".envrc", *_SIDE_FILES))
 # Virtual and conda environments, and Bazel's disk and repository caches.
 _TOOL_FOLDER_CONTENTS = (["pyvenv.cfg"], ["conda-meta"], ["ac", "cas"], ["content_addressable"])
 
@@ -78,6 +81,10 @@ class IgnoredInputs:
             for path in self._before
             if job.code.began <= files[path].modified / 1e9 <= self._began
         }
+        self._side_files = {p for p in self._before if _is_side_file(p, job.code.snapshot.top)}
+        in_use = self._side_files & self._of_this_run  # Such as the log of this run.
+        self._before -= in_use
+        self._unwatched += in_use
         self._watch = FileWatch()
         context.cleanup.callback(self._stop, context)
         self._watch.start(self._before)
@@ -113,11 +120,13 @@ class IgnoredInputs:
             return
         watch.close()
         answers = {path: watch.may_have_been_read(path) for path in self._before}
-        # A build is expected to replace what an earlier one wrote. Any other file may be an input.
-        expected = self._of_earlier_build | self._of_this_run
+        # A build replaces what an earlier one wrote, and an editor replaces its own files. Any
+        # other file may be an input.
+        expected = self._of_earlier_build | self._of_this_run | self._side_files
         read = {p for p, was in answers.items() if was or (was is None and p not in expected)}
         # What an earlier entry read is unknown, so its files may hold any of the others.
-        used = (self._before if read & self._of_this_run else read) - self._of_this_run
+        indirect = self._before - self._side_files if read & self._of_this_run else set()
+        used = (read | indirect) - self._of_this_run
         root = context.settings.root.resolve()
         if (configured := os.path.realpath(self._configured)) in used:
             used.remove(configured)
@@ -140,30 +149,37 @@ class IgnoredInputs:
         """Return the ignored files to watch, and the paths of tools, which are not watched."""
         root, top = context.settings.root.resolve(), job.code.snapshot.top
         outputs = output_prefixes(root, [*output_paths(context.settings), *job.scope.outputs])
+        swap_files = (path for path, held in list_worktree(top) if not held and is_swap_file(path))
         # A virtual environment may ignore its own content, which git then lists piece by piece.
         pending = list(
             {
                 folder
                 if (folder := os.path.dirname(path)) != str(top) and _is_tool_folder(folder)
                 else path
-                for path in (*list_ignored(top), *list_empty_submodules(top))
+                for path in (*list_ignored(top), *list_empty_submodules(top), *swap_files)
             }
         )
         covered = (*outputs, *(f"{path}/" for path in pending if not os.path.islink(path)))
         files, of_tools = {}, [prefix.rstrip("/") for prefix in outputs]
         while pending:
             path = pending.pop()
-            if f"{path}/".startswith(outputs) or is_cache(path):
+            if f"{path}/".startswith(outputs) or (is_cache(path) and not is_swap_file(path)):
                 continue
             is_folder, is_link = os.path.isdir(path), os.path.islink(path)
-            if _is_of_a_tool(path.removeprefix(f"{top}/")) or (is_folder and _is_tool_folder(path)):
+            name = path.removeprefix(f"{top}/")
+            if _is_of_a_tool(name) or (is_folder and _is_tool_folder(path)):
                 of_tools.append(path)
             elif is_folder and not is_link:
                 with suppress(OSError):
-                    pending += [f"{path}/{name}" for name in os.listdir(path)]
+                    pending += [f"{path}/{child}" for child in os.listdir(path)]
+            elif self._is_allowed(os.path.relpath(path, root)):
+                continue
+            elif is_link and path.startswith(f"{top}/") and _may_be_link(name):
+                if not Path(target := os.path.realpath(path)).is_relative_to(top):
+                    pending.append(target)
             elif is_link and f"{os.path.realpath(path)}/".startswith(covered):
                 continue
-            elif not self._is_allowed(os.path.relpath(path, root)) and (stamp := _Stamp.of(path)):
+            elif stamp := _Stamp.of(path):
                 files[path] = stamp
         return files, of_tools
 
@@ -174,6 +190,14 @@ def _read_generated(context: RunContext) -> tuple[str, dict[str, list[int]]]:
         [record] = json.loads((context.settings.scratch_dir / _GENERATED).read_bytes()).items()
         return record[0], dict(record[1])
     return "", {}
+
+
+def _is_side_file(path: str, top: Path) -> bool:
+    """Return whether a file is a log or an editor's, which may be written while a build runs.
+
+    It can hold a user's data but is no usual input, so it counts only if the build reads it.
+    """
+    return _has_side_file_name(path.removeprefix(f"{top}/")) or is_swap_file(path)
 
 
 def _is_tool_folder(path: str) -> bool:

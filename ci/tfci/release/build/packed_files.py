@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
-from tfci.git.snapshot import is_cache
+from tfci.git.snapshot import is_cache, is_swap_file
 
 
 def packed_files(packages: Path, paths: Iterable[str], before: float) -> Iterator[str]:
@@ -29,7 +29,7 @@ def packed_files(packages: Path, paths: Iterable[str], before: float) -> Iterato
                 for index, part in enumerate(parts)
                 for path in by_name.get(part, ())
             ):
-                if source.is_file() and not is_cache(str(source)):
+                if source.is_file() and (is_swap_file(str(source)) or not is_cache(str(source))):
                     content = source.read_bytes() if source.stat().st_ctime < before else b""
                     if content and (file := open_member()) and file.read() == content:
                         yield str(source)

@@ -60,7 +60,8 @@ def require_no_ignored_files(settings: Settings, used: Sequence[str]) -> None:
             "Delete such files, commit them, or have a step of the job write them. If they belong "
             "in the release, as when an earlier step of your workflow makes them, list them under "
             "`upload.allow_ignored` in tfci.yaml. Then build again, with an empty staging folder. "
-            "A read by any other program, such as a search, counts too.",
+            "Any read counts, such as a search or a copy of the whole project. A fresh clone has "
+            "no such files.",
         )
 
 
