@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 
 import pytest
 
 from tests.support.git import commit_all, git
 from tests.support.releases import Site, archive, wheel
+from tests.support.servers import pypiserver
 
 CONFIG = """
 installer_wheel:
@@ -96,6 +98,32 @@ def test_resume_and_after_need_the_record_of_the_run_that_passed(site):
     shutil.copytree(own, site.staging, dirs_exist_ok=True)
     site.call("run", "release", *after)
     assert site.versions() == ["1.1"]
+
+
+@pytest.mark.parametrize("index_only", [False, True])
+def test_resume_does_not_keep_the_upload_of_a_withdrawn_version(site, index_only):
+    site.will_build(wheel("1.1"))
+    with pypiserver(site.root / "dist/packages") if index_only else nullcontext() as url:
+        if index_only:
+            site.use_index(url)
+            site.set(ARTIFACT_FINAL_GCS_ENABLE=0)
+        site.call("run", "release")
+        assert site.call("run", "release", "--resume").output.count("is not repeated") == 2
+        site.call("release", "withdraw", "1.1", "--reason=crashes", "--yes")
+        said = site.call("run", "release", "--resume", exit_code=1).output
+    assert "Its earlier pass does not count: 1.1 was withdrawn" in said
+    assert "(crashes), so it is not published" in said and "under a new version" in said
+    assert said.count("is not repeated") == 1 and not site.published("latest")
+
+
+@pytest.mark.parametrize("lost", ["dist/published", "build_output/upload/manifest.json"])
+def test_resume_uploads_again_unless_it_finds_the_version_published(site, lost):
+    site.will_build(wheel("1.1"))
+    site.call("run", "release")
+    (site.root / lost).rename(site.root / "dist/lost")
+    said = site.call("run", "release", "--resume").output
+    assert "Its earlier pass does not count" in said and said.count("is not repeated") == 1
+    assert site.manifest("latest")["version"] == "1.1"
 
 
 def test_an_optional_entry_that_failed_is_not_replaced_by_a_leftover_and_can_come_later(site):

@@ -64,7 +64,7 @@ class Attempt(NamedTuple):
         self, plan: Plan, code: CodeWatch, provider: CIProvider, say: Callable[[str], None]
     ) -> RunResult | None:
         expected = identity_of(plan, code.checkout, self.planned.base, provider.workflow_id())
-        result, reason = earlier_pass(plan.settings.output_dir, expected)
+        result, reason = earlier_pass(plan, expected)
         if reason:
             say(f"Its earlier pass does not count: {reason}.")
         return result

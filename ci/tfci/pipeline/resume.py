@@ -7,6 +7,8 @@ from typing import Literal
 import msgspec
 
 from tfci.engine.output_folder import PIPELINE, refuse_tracked, set_aside
+from tfci.engine.plan import Plan
+from tfci.jobs.registry import find_job
 from tfci.model.identity import Identity
 from tfci.model.result import Checkout, RunResult
 from tfci.pipeline.outcomes import stored_result
@@ -39,12 +41,16 @@ def earlier_date(folder: Path, pipeline: str, checkout: Checkout) -> str:
     return ""
 
 
-def earlier_pass(folder: Path, expected: Identity) -> tuple[RunResult | None, str]:
+def earlier_pass(plan: Plan, expected: Identity) -> tuple[RunResult | None, str]:
     """Return the pass in an entry's folder if it still counts, or else why it does not."""
-    result = stored_result(folder)
+    result = stored_result(plan.settings.output_dir)
     if not result or result.verdict != "passed":
         return None, ""
     reason = result.recorded_identity().mismatch(expected, same_machine=True)
+    if not reason and find_job(plan.project, plan.job).publishes:
+        from tfci.release.publish import earlier_releases  # Most pipelines release nothing.
+
+        reason = earlier_releases.why_upload_is_undone(plan.settings)
     return (None, reason) if reason else (result, "")
 
 

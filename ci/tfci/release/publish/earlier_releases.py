@@ -1,12 +1,15 @@
-"""Finds, before a build, what is already published under the name that it will have."""
+"""Finds what is already published under the name that a release has, or will have."""
 
 from collections.abc import Callable
 
 from tfci import git
 from tfci.errors import TfciError
 from tfci.release.publish.catalog import list_releases, manifest_of, require_not_withdrawn
-from tfci.release.records import ReleaseId, nightly_build
-from tfci.release.store import Store
+from tfci.release.publish.destinations import read_folders
+from tfci.release.publish.provenance import publishes
+from tfci.release.publish.staging import WITHDRAWN
+from tfci.release.records import MANIFEST, ReleaseId, nightly_build, read_local_manifest
+from tfci.release.store import STAGING, Store
 from tfci.settings.model import Settings
 
 
@@ -41,3 +44,18 @@ def require_new_nightly(
         if known and git.merge_base(settings.root, known) == known:
             raise TfciError(problem, hint)
         warn(f"{problem} {hint}")
+
+
+def why_upload_is_undone(settings: Settings) -> str:
+    """Return why the release of the `upload` in the output folder may be out of use, or nothing."""
+    if not publishes(settings):
+        return ""
+    try:
+        release = read_local_manifest(settings.output_dir).release
+    except (OSError, TfciError):
+        return f"its {MANIFEST} cannot be read"
+    folders = read_folders(settings)
+    versions = folders.versions if folders else Store.from_variable(settings, STAGING) / WITHDRAWN
+    if (manifest := manifest_of(versions, release)) and manifest.withdrawn:
+        return f"{release} was {manifest.withdrawn}"
+    return f"{release} is no longer in {versions}" if folders and not manifest else ""
