@@ -263,6 +263,42 @@ def test_an_untagged_source_distribution_keeps_its_version_and_its_files(run, jo
     assert git(tmp_path, "status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize(
+    ("then", "modified"),
+    [("true", ""), ("echo >> src/version.py", "src/version.py")],
+    ids=["by the build alone", "and by a step"],
+)
+def test_a_build_may_regenerate_a_tracked_file(tfci, write, tmp_path, own_cache, then, modified):
+    own_cache()
+    write("pyproject.toml", PURE)
+    write("src/version.py", "old = 1")
+    write("src/table.py", "old = 1")
+    setup = """\
+        import os, pathlib, setuptools
+        pathlib.Path("src/version.py").write_text("new = 1")
+        pathlib.Path("table.tmp").write_text("new = 1")
+        os.replace("table.tmp", "src/table.py")
+        setuptools.setup()
+        """
+    write("setup.py", setup)
+    config = f"""\
+        jobs:
+          first:
+            steps:
+              - run: python -c 'from version import new; from table import new'; {then}
+                install: {{project: .}}
+          second: {{steps: [run: "true"]}}
+        pipelines:
+          both: {{stages: {{first: {{}}, second: {{needs: first}}}}}}
+        """
+    write("tfci.yaml", config)
+    commit_all(tmp_path)
+    done = tfci("run", "both")
+    assert done.exit_code == (1 if modified else 0), done.output
+    note = "changed files that git tracks: src/table.py, src/version.py."
+    assert (f"while the pipeline ran ({modified})" if modified else note) in done.output
+
+
 def test_init_doctor_and_run_on_a_flat_layout_with_an_extension(tfci, write, tmp_path, own_cache):
     own_cache()
     for name, text in NATIVE.items():

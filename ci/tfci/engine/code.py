@@ -4,7 +4,7 @@ import glob
 import json
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from tfci.settings.model import Settings
 from tfci.util.files import atomic_write_bytes
 
 _CREATED = "created.json"  # The untracked files that earlier runs created, with their digests.
+_BUILT = "built.json"  # The tracked files that an installation regenerated, with their digests.
 _BAZEL_LOCK_FILE = "MODULE.bazel.lock"  # Bazel brings it up to date in any build.
 _USUAL_LOGS = ("*.log", "nohup.out")
 _USUAL_REPORTS = ("coverage.xml", *_USUAL_LOGS)
@@ -30,6 +31,7 @@ class CodeChanges(NamedTuple):
     modified: Sequence[str] = ()  # Files with other content, or HEAD if the commit is another.
     rewritten: Sequence[str] = ()  # Written, but the same again: they may have differed meanwhile.
     created: Sequence[str] = ()  # New untracked files, which count as the run's outputs.
+    built: Sequence[str] = ()  # Tracked files that the project's own build regenerated.
 
     def notes(self) -> list[str]:
         """Return what the reports say of these changes."""
@@ -37,6 +39,7 @@ class CodeChanges(NamedTuple):
             (self.modified, "The code changed during the run ({}), so this result is not reused."),
             (self.rewritten, "Files were rewritten with the same content during the run: {}."),
             (self.created, "New files count as outputs of the run: {}. Add them to .gitignore."),
+            (self.built, "Installing the project changed files that git tracks: {}."),
         )
         return [sentence.format(name_some(names)) for names, sentence in sentences if names]
 
@@ -55,6 +58,7 @@ class CodeWatch:
         self._outputs = [*output_paths(settings), *outputs]
         self._report_globs = (*settings.report_globs, *_USUAL_REPORTS)
         self._created_file = settings.scratch_dir / _CREATED
+        self._built_file = settings.scratch_dir / _BUILT
         self.began: float = earlier.began if earlier else time.time()  # When the command began.
         self.restart()
         # An untracked file that was empty when the command began counts as new once it is written.
@@ -70,9 +74,7 @@ class CodeWatch:
         self.snapshot = snapshot = self._take_snapshot()
         # The user's own work. In a pipeline, what earlier entries created is not part of it.
         self.uncommitted = _without_lock_file(set(snapshot.contents))
-        created: dict[str, str] = {}
-        with suppress(OSError, ValueError):
-            created = json.loads(self._created_file.read_bytes())
+        created = _stored_digests(self._created_file)
         self._earlier_outputs = {
             name for name in snapshot.untracked if created.get(name) == snapshot.contents[name]
         }
@@ -104,21 +106,37 @@ class CodeWatch:
         new = differing & later.untracked - before.contents.keys() - self._times.keys()
         new |= differing & later.untracked & self._began_empty
         created = new | (differing & self._earlier_outputs)
-        return CodeChanges(_without_lock_file(differing - created), created=sorted(created))
+        built = {
+            name
+            for name, digest in _stored_digests(self._built_file).items()
+            if name in differing and later.contents.get(name, "") == digest
+        }
+        modified = _without_lock_file(differing - created - built)
+        return CodeChanges(modified, created=sorted(created), built=sorted(built))
 
     def accept_rewritten(self, paths: Iterable[Path]) -> None:
-        """Do not report these files, which a step has just written with their own content."""
+        """Do not report these files, which a step has just written, as rewritten."""
         for path in paths:
             if (name := os.path.relpath(path, self.snapshot.top)) in self._times:
                 self._times[name] = _change_time(str(path))
 
+    def accept_built(self, paths: Collection[Path]) -> None:
+        """Let these tracked files have the content that the project's build has just given them.
+
+        The digests are stored, so that they also apply to the other entries of a pipeline.
+        """
+        if paths:
+            now = self._take_snapshot()
+            names = (os.path.relpath(path, now.top) for path in paths)
+            built = _stored_digests(self._built_file) | {n: now.contents.get(n, "") for n in names}
+            atomic_write_bytes(self._built_file, json.dumps(built).encode())
+            self.accept_rewritten(paths)
+
     def changes_so_far(self) -> CodeChanges:
         """Return what has changed, apart from the edits that the job will undo."""
-        modified = self.compare(self._take_snapshot()).modified
-        own = self.edited_by_job
-        return CodeChanges(
-            [n for n in modified if self.snapshot.top / n not in own], self._rewritten()
-        )
+        changes = self.compare(self._take_snapshot())
+        modified = [n for n in changes.modified if self.snapshot.top / n not in self.edited_by_job]
+        return CodeChanges(modified, self._rewritten(changes), built=changes.built)
 
     def finish(self) -> CodeChanges:
         """Find and return all that has changed, once the job has undone its own edits."""
@@ -159,7 +177,7 @@ class CodeWatch:
             atomic_write_bytes(self._created_file, json.dumps(digests).encode())
         if changes.modified:
             return changes
-        rewritten = self._rewritten()
+        rewritten = self._rewritten(changes)
         if self.rewritten_by_job is None:
             return changes._replace(rewritten=rewritten)
         expected = set(self.rewritten_by_job)
@@ -173,7 +191,7 @@ class CodeWatch:
             return not os.lstat(self.snapshot.top / name).st_size
         return False
 
-    def _rewritten(self) -> list[str]:
+    def _rewritten(self, changes: CodeChanges) -> list[str]:
         top = self.snapshot.top
         return _without_lock_file(
             {
@@ -181,6 +199,7 @@ class CodeWatch:
                 for name, changed in self._times.items()
                 if _change_time(f"{top}/{name}") != changed
                 and top / name not in self.edited_by_job
+                and name not in changes.built
                 and (name not in self._began_empty or self._is_empty(name))
                 and not os.path.isdir(f"{top}/{name}")  # A submodule.
             }
@@ -191,6 +210,12 @@ def name_some(names: Sequence[str]) -> str:
     """Return the first few names, and how many more there are."""
     more = len(names) - _MAX_NAMED
     return ", ".join(names[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _stored_digests(file: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError):
+        return dict(json.loads(file.read_bytes()))
+    return {}
 
 
 def _without_lock_file(names: set[str]) -> list[str]:

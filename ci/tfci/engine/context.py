@@ -35,7 +35,7 @@ class JobState(NamedTuple):
         """Return the run's identity so far, for a step that records it."""
         changes = self.code.changes_so_far()
         # Here a file that was rewritten may have been edited and then put back.
-        changed = changes.modified or (changes.rewritten and not self.hosted)
+        changed = changes.modified or changes.built or (changes.rewritten and not self.hosted)
         return replace(self.identity_at_start, code_changed=bool(changed))
 
 

@@ -115,7 +115,7 @@ def finished(
         commit=checkout.commit,
         changes=checkout.changes,
         code_changed=bool(changes.modified) or files != identity.files,
-        wrote_files=bool(changes.rewritten or changes.created),
+        wrote_files=bool(changes.rewritten or changes.created or changes.built),
         rewrote_files=bool(changes.rewritten),
         split=_digest(ascii(splits)) if splits else "",
     )

@@ -46,12 +46,13 @@ class Attempt(NamedTuple):
             with signals.allowed():
                 recover_after_crash(plan.settings, console.warn)
                 code = CodeWatch(plan.settings, plan.scope.outputs, self.code)
-                if reason := _change(self.code.compare(code.snapshot).modified):
+                so_far = self.code.compare(code.snapshot)
+                if reason := _change(so_far.modified):
                     return Ending(EntryOutcome(entry, verdict.failed(reason)), code_changed=True)
-                code.uncommitted = self.code.uncommitted
+                code.uncommitted = sorted({*self.code.uncommitted, *so_far.built})
                 code.rewritten_by_job = self.rewritten_by_job
                 if announce:
-                    code.count_as_outputs(self.code.compare(code.snapshot).created)
+                    code.count_as_outputs(so_far.created)
                 if self.resume and (result := self._earlier_pass(plan, code, provider, say)):
                     return Ending(EntryOutcome.of(entry, result, resumed=True))
             return self._run_job(code, provider, announce)

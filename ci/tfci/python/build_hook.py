@@ -1,4 +1,4 @@
-"""Records which files of the checkout a build reads, and which programs it starts.
+"""Records which files of the checkout a build reads and writes, and which programs it starts.
 
 It also sets the variables that are meant for the checkout's own build, and not for a dependency's.
 
@@ -29,13 +29,21 @@ def _install(root: str, log_file: str) -> None:
             seen.add((kind, value))
             os.write(log, (json.dumps([kind, value]) + "\n").encode())
 
+    def record_file(kind: str, file: Any) -> None:
+        path = os.path.abspath(os.fsdecode(file))
+        if path.startswith(root):
+            path = source_from_cache(path) if kind == "read" and path.endswith(".pyc") else path
+            record(kind, path[len(root) :])
+
     def audit(event: str, arguments: Tuple[Any, ...]) -> None:  # noqa: UP006
         try:
-            if event == "open" and not arguments[2] & os.O_WRONLY:
-                path = os.path.abspath(os.fsdecode(arguments[0]))
-                if path.startswith(root):
-                    path = source_from_cache(path) if path.endswith(".pyc") else path
-                    record("read", path[len(root) :])
+            if event == "open":
+                if arguments[2] & (os.O_WRONLY | os.O_RDWR):
+                    record_file("write", arguments[0])
+                if not arguments[2] & os.O_WRONLY:
+                    record_file("read", arguments[0])
+            elif event == "os.rename":
+                record_file("write", arguments[1])
             elif event in _STARTS_PROGRAM and builds_checkout:
                 record("program", os.path.basename(str(arguments[0])))
         except (OSError, TypeError, ValueError):

@@ -127,6 +127,7 @@ class BuildWatch:
         self._tracked = git.tracked(before.root, ".")
         self._digests = before.digests(self._tracked.intersection(before.stamps))
         self.rewritten: set[str] = set()  # Tracked files that it wrote, with the same content.
+        self.regenerated: set[str] = set()  # Those to which its Python code gave other content.
 
     def finish(self, files: Collection[str], sources: LocalSources) -> BuildRecord:
         """Return the record of an installation that passed. `files` are those that uv read."""
@@ -154,6 +155,8 @@ class BuildWatch:
         )
         same = after.digests(written & self._tracked).items() & self._digests.items()
         self.rewritten = {name for name, _ in same}
+        by_build = {value for kind, value in events if kind == "write"}
+        self.regenerated = (by_build & written & self._tracked) - self.rewritten
         inputs = after.inputs(record)
         # The user may have edited a file after the compiler had read it. A build that itself
         # rewrites a tracked file gets one more run, after which the file's content stays the same.

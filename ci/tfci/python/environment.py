@@ -215,6 +215,7 @@ class _Environment:
         if job := self._context.job:  # Otherwise the run would take them for the user's edits.
             root = self._settings.root.resolve()
             job.code.accept_rewritten(root / name for name in watch.rewritten)
+            job.code.accept_built([root / name for name in watch.regenerated])
         atomic_write_bytes(self._folder / "record.json", msgspec.json.encode(record))
         return record
 
