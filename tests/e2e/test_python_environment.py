@@ -265,14 +265,15 @@ def test_an_untagged_source_distribution_keeps_its_version_and_its_files(run, jo
 
 @pytest.mark.parametrize(
     ("then", "modified"),
-    [("true", ""), ("echo >> src/version.py", "src/version.py")],
-    ids=["by the build alone", "and by a step"],
+    [("echo >> old.egg-info/PKG-INFO", ""), ("echo >> src/version.py", "src/version.py")],
+    ids=["and a step its metadata", "and a step edits it"],
 )
 def test_a_build_may_regenerate_a_tracked_file(tfci, write, tmp_path, own_cache, then, modified):
     own_cache()
     write("pyproject.toml", PURE)
     write("src/version.py", "old = 1")
     write("src/table.py", "old = 1")
+    write("old.egg-info/PKG-INFO")
     setup = """\
         import os, pathlib, setuptools
         pathlib.Path("src/version.py").write_text("new = 1")
@@ -295,7 +296,7 @@ def test_a_build_may_regenerate_a_tracked_file(tfci, write, tmp_path, own_cache,
     commit_all(tmp_path)
     done = tfci("run", "both")
     assert done.exit_code == (1 if modified else 0), done.output
-    note = "changed files that git tracks: src/table.py, src/version.py."
+    note = "changed files that git tracks: old.egg-info/PKG-INFO, src/table.py, src/version.py."
     assert (f"while the pipeline ran ({modified})" if modified else note) in done.output
 
 

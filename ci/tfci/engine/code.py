@@ -39,7 +39,7 @@ class CodeChanges(NamedTuple):
             (self.modified, "The code changed during the run ({}), so this result is not reused."),
             (self.rewritten, "Files were rewritten with the same content during the run: {}."),
             (self.created, "New files count as outputs of the run: {}. Add them to .gitignore."),
-            (self.built, "Installing the project changed files that git tracks: {}."),
+            (self.built, "Building the project changed files that git tracks: {}."),
         )
         return [sentence.format(name_some(names)) for names, sentence in sentences if names]
 
@@ -111,6 +111,7 @@ class CodeWatch:
             for name, digest in _stored_digests(self._built_file).items()
             if name in differing and later.contents.get(name, "") == digest
         }
+        built.update(filter(_is_package_metadata, differing - created))
         modified = _without_lock_file(differing - created - built)
         return CodeChanges(modified, created=sorted(created), built=sorted(built))
 
@@ -200,6 +201,7 @@ class CodeWatch:
                 if _change_time(f"{top}/{name}") != changed
                 and top / name not in self.edited_by_job
                 and name not in changes.built
+                and not _is_package_metadata(name)
                 and (name not in self._began_empty or self._is_empty(name))
                 and not os.path.isdir(f"{top}/{name}")  # A submodule.
             }
@@ -210,6 +212,11 @@ def name_some(names: Sequence[str]) -> str:
     """Return the first few names, and how many more there are."""
     more = len(names) - _MAX_NAMED
     return ", ".join(names[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _is_package_metadata(name: str) -> bool:
+    """Return whether setuptools writes this file. An unpacked source distribution has some."""
+    return os.path.dirname(name).endswith(".egg-info")
 
 
 def _stored_digests(file: Path) -> dict[str, str]:
