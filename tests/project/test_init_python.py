@@ -1,5 +1,6 @@
 """What `tfci init` makes of the files of a Python project."""
 
+import json
 from pathlib import PurePosixPath
 
 import pytest
@@ -15,6 +16,15 @@ POETRY = """\
 build-system.build-backend = 'poetry.core.masonry.api'
 tool.poetry = {name = 'my-app', dependencies = {a = '^1'}}
 """
+WORKFLOW = ".github/workflows/ci.yml"
+EXTRAS = (
+    PACKAGE + "optional-dependencies = {test = ['pytest'], a = ['x'], b = ['y'], gpu = ['jax']}"
+)
+
+
+def workflow(*scripts):
+    jobs = {f"j{n}": {"steps": [{"run": script}]} for n, script in enumerate(scripts)}
+    return {WORKFLOW: json.dumps({"jobs": jobs})}
 
 
 @pytest.fixture
@@ -146,6 +156,45 @@ def suites(write, tmp_path):
             "--no-config -e . pytest",
         ),
         ({"pyproject.toml": "[tool.ruff]", "requirements.txt": ""}, "-r requirements.txt pytest"),
+        (
+            {
+                "pyproject.toml": EXTRAS,
+                "tox.ini": "[testenv]\nextras =\n unit: a\n docs: b\ndeps =\n unit-!py315: c\n"
+                " docs,unit: d\n unit-old: e\n py39: f\n !unit: g\n"
+                "commands =\n docs: sphinx-build\n py{39,310}-unit: pytest",
+            },
+            "-e '.[test,a]' c d",
+        ),
+        (
+            {"pyproject.toml": EXTRAS, "justfile": "test *a='-x':\n uv run --all-extras pytest"},
+            "-e '.[test,a,b]'",
+        ),
+        (
+            {"pyproject.toml": EXTRAS, "Makefile": "test: x\n\tuv run --extra=b pytest --extra a"},
+            "-e '.[test,b]'",
+        ),
+        (
+            {
+                "pyproject.toml": EXTRAS,
+                "ci/needs.txt": "",
+                "tests/test_a.py": "import rare",
+                **workflow(
+                    "pip install -e '.[a]' -r ci/needs.txt rare codecov && pytest",
+                    "pip install '.[b]' && pip install -r ci/needs.txt '.[a]' rare codecov\npytest",
+                    "pip install pytest '.[gpu]'\nmypy",
+                ),
+            },
+            "-e '.[test,a]' -r ci/needs.txt rare",
+        ),
+        (
+            {
+                "pyproject.toml": EXTRAS,
+                WORKFLOW: "jobs: {j: {steps: [{if: x, run: 'pip install .[gpu]'}, {run: pytest}]}}",
+                ".github/workflows/broken.yml": "jobs: [",
+            },
+            "-e '.[test]'",
+        ),
+        ({"pyproject.toml": EXTRAS, "tests/test_a.py": "import b"}, "-e '.[test]' y"),
     ],
 )
 def test_what_is_installed(suites, files, wanted):
@@ -173,11 +222,29 @@ def test_an_unknown_import_is_named_and_not_fetched_from_the_index(suites):
             ["--ignore=x", "-m", "not slow"],
         ),
         ({"pyproject.toml": None, "src/a.py": ""}, ["-o", "pythonpath=src"]),
+        ({"tox.ini": "[testenv]\ncommands = unit: pytest --deselect=x"}, ["--deselect=x"]),
+        (
+            workflow("pytest -n auto \\\n --ignore=x", "pytest --ignore x --ignore y"),
+            ["--ignore=x"],
+        ),
+        (workflow("pytest -m 'not slow'", "pytest -m slow"), []),
+        ({"other/test_a.py": ""}, ["--import-mode=importlib"]),
+        ({"other/test_a.py": "", "other/__init__.py": ""}, []),
+        ({"other/test_a.py": "", **workflow("pytest --ignore=other")}, ["--ignore=other"]),
+        ({"other/test_a.py": "", "pytest.ini": "[pytest]\nnorecursedirs = oth*"}, []),
+        (
+            {"tests/__init__.py": "", "more/tests/__init__.py": "", "more/tests/test_b.py": ""},
+            ["--import-mode=importlib"],
+        ),
     ],
 )
 def test_which_tests_run(suites, files, arguments):
     [suite] = suites(files)
     assert suite.arguments == arguments
+
+
+def test_a_helper_whose_docstring_shows_a_test_is_no_suite(suites):
+    assert not suites({"tests/test_a.py": None, "demo/testing.py": '"""Use it on `def test_x`."""'})
 
 
 def test_each_project_gets_a_step_with_the_projects_that_it_needs(suites):

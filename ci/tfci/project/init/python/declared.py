@@ -1,9 +1,10 @@
-"""Finds the test dependencies that a project declares, for pip or for tox, nox or Hatch."""
+"""Finds the test dependencies that a project declares, for pip, tox, nox, Hatch or its CI."""
 
 import ast
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from tfci.project.init.python.project import (
     PythonProject,
@@ -12,6 +13,7 @@ from tfci.project.init.python.project import (
     parse_python,
     requirement_name,
 )
+from tfci.project.init.python.scripts import install_arguments, tox_lines
 from tfci.util.files import read_text
 from tfci.util.toml import strings, table
 
@@ -19,7 +21,6 @@ _TEST = r"(?:unit[-_]?|py)?test(?:s|ing)?"
 _DEVELOPMENT = r"dev(?:el|elop|elopment)?"
 _LARGE_OR_LINTERS = {"cupy", "jax", "mlx", "tensorflow", "torch", "mypy", "pre-commit", "ruff"}
 _REQUIREMENTS_FILE = re.compile(r"(?:[\w-]+/)?[\w.-]*requirements[\w./-]*\.(?:txt|in)")
-_FOR_SOME_FACTORS = re.compile(r"[\w{},!.-]+:(?:\s|$)")  # As in tox's `py27: mock`.
 _PROJECT_WITH_EXTRAS = re.compile(r"(?:-e\s*)?\./?(?:\[([\w\s,.-]+)\])?")
 
 
@@ -49,6 +50,7 @@ def declared_needs(project: PythonProject, files: Collection[str]) -> Needs:
     needs = needs or _named(project, files, _DEVELOPMENT)
     if not needs and project.outer:
         needs.packages += _shared_requirements(project.outer)
+    _add_scripts(project, needs)
     if "requirements.txt" in files and not (project.is_installable and project.dependencies):
         needs.requirements.insert(0, project.path("requirements.txt"))
     return Needs(
@@ -77,6 +79,7 @@ def requirements_of(project: PythonProject, needs: Needs) -> Iterator[str]:
 
 def all_requirements(project: PythonProject, files: Collection[str]) -> Iterator[str]:
     """Yield every requirement that the project names for any purpose."""
+    yield from filter(_is_requirement, install_arguments(project))
     for listed in (project.extras, project.groups, project.tool_groups):
         yield from (requirement for each in listed.values() for requirement in each)
     for name in sorted(filter(_REQUIREMENTS_FILE.fullmatch, files)):
@@ -88,19 +91,6 @@ def tox_variables(project: PythonProject) -> dict[str, str]:
     env = ini_section(project.text("tox.ini"), "testenv")
     text = env.get("setenv") or env.get("set_env") or ""
     return dict(re.findall(r"(?m)^([A-Za-z_]\w*) *= *([\w./-]+)$", text))
-
-
-def tox_exclusions(project: PythonProject) -> list[str]:
-    """Return the options with which tox keeps pytest from running some tests."""
-    commands = ini_section(project.text("tox.ini"), "testenv").get("commands", "")
-    for line in lines(commands.replace("\\\n", " ")):
-        found = re.search(r"\bpy\.?test (.*)", line)
-        if found and not _FOR_SOME_FACTORS.match(line):
-            marks = re.findall(r"""(?<!\S)-m +["'](not [\w ()]+)["']""", found[1])
-            paths = re.findall(r"(?<!\S)--(ignore|deselect)[= ]([\w./:-]+)(?!\S)", found[1])
-            options = [f"--{option}={project.path(path)}" for option, path in paths]
-            return [*options, *(["-m", marks[-1]] if marks else [])]
-    return []
 
 
 def _shared_requirements(root: PythonProject) -> list[str]:
@@ -133,9 +123,9 @@ def _named(project: PythonProject, files: Collection[str], kind: str) -> Needs:
 
 
 def _add_tox(project: PythonProject, needs: Needs) -> None:
-    def listed(value: object) -> list[str]:
-        found = lines(value) if isinstance(value, str) else strings(value)
-        return [line for line in found if not _FOR_SOME_FACTORS.match(line)]
+    def listed(env: dict[str, Any], key: str) -> list[str]:
+        texts = {name: value for name, value in env.items() if isinstance(value, str)}
+        return strings(env.get(key)) or tox_lines(texts, key)
 
     inline = str(project.tool("tox").get("legacy_tox_ini", ""))
     for env in (
@@ -143,9 +133,9 @@ def _add_tox(project: PythonProject, needs: Needs) -> None:
         table(project.toml("tox.toml"), "env_run_base"),
         project.tool("tox", "env_run_base"),
     ):
-        _add_arguments(project, needs, listed(env.get("deps")))
-        needs.extras += " ".join(listed(env.get("extras"))).replace(",", " ").split()
-        needs.groups += " ".join(listed(env.get("dependency_groups"))).replace(",", " ").split()
+        _add_arguments(project, needs, listed(env, "deps"))
+        needs.extras += " ".join(listed(env, "extras")).replace(",", " ").split()
+        needs.groups += " ".join(listed(env, "dependency_groups")).replace(",", " ").split()
 
 
 def _add_hatch(project: PythonProject, needs: Needs) -> None:
@@ -175,6 +165,24 @@ def _add_nox(project: PythonProject, needs: Needs) -> None:
                     ]
                     joined = re.sub(r"(?m)^(-\S|--[\w-]+)\n", r"\1 ", "\n".join(words))
                     _add_arguments(project, needs, joined.splitlines())
+
+
+def _add_scripts(project: PythonProject, needs: Needs) -> None:
+    """Add the extras, groups and requirements files that the project's own scripts install.
+
+    Their single packages are often linters and uploaders, so one is added only if the tests use it.
+    """
+    for argument in install_arguments(project):
+        if argument == "--all-extras":
+            needs.extras += (
+                name
+                for name, listed in project.extras.items()
+                if {project.name, *_LARGE_OR_LINTERS}.isdisjoint(map(requirement_name, listed))
+            )
+        elif extra := re.fullmatch(r"--extras?[\s=]+(\S+)", argument):
+            needs.extras.append(extra[1])
+        elif not _is_requirement(argument):
+            _add_arguments(project, needs, [argument])
 
 
 def _add_arguments(project: PythonProject, needs: Needs, arguments: Iterable[str]) -> None:

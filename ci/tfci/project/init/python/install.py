@@ -83,6 +83,8 @@ def _implied(
         package = package_for(module, {*covered, *optional})
         if package in optional or (package and module in code.imports):
             wanted.append(optional.get(package, package))
+        elif module in code.imports and module in project.extras:  # As `bson = ["pymongo"]`.
+            wanted += project.extras[module]
         elif module in code.imports and not needs:
             unknown.append(module)
     by_name = {requirement_name(text): text for text in wanted}

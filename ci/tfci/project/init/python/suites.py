@@ -3,14 +3,16 @@
 import fnmatch
 import os
 import re
+import shlex
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from tfci.project.init.python.declared import tox_exclusions, tox_variables
+from tfci.project.init.python.declared import tox_variables
 from tfci.project.init.python.implied import ARRAY_LIBRARIES, SuiteCode, django_settings
 from tfci.project.init.python.install import choose_install
 from tfci.project.init.python.project import PythonProject
+from tfci.project.init.python.scripts import exclusions
 from tfci.python.plan import Install
 from tfci.util.files import read_text
 
@@ -24,6 +26,7 @@ _NOT_THE_SUITE = re.compile(
 )
 _USUAL_TEST_FILES = ("test_*.py", "*_test.py")
 _UNITTEST_FILES = ("test*.py", "*_tests.py")
+_DEFINES_TEST = re.compile(r"(?m)^\s*(async )?def test")
 _READ_BY_LIBRARIES = ("DJANGO_SETTINGS_MODULE", "MPLBACKEND", "QT_QPA_PLATFORM", "TZ")
 _NEVER_COLLECTED = {"build", "dist"}  # By pytest.
 _MAX_IGNORED = 8
@@ -46,7 +49,7 @@ def find_tests(root: Path, files: Collection[PurePosixPath]) -> set[PurePosixPat
     return usual or {
         path
         for path in modules
-        if any(map(path.match, _UNITTEST_FILES)) and "def test" in read_text(root / path)
+        if any(map(path.match, _UNITTEST_FILES)) and _DEFINES_TEST.search(read_text(root / path))
     }
 
 
@@ -95,7 +98,11 @@ def find_suites(
         if not any(test.match(pattern) for test in kept for pattern in _patterns(projects[ROOT])):
             used = (pattern for pattern in _UNITTEST_FILES if any(t.match(pattern) for t in kept))
             arguments += ["-o", f"python_files={' '.join(used)}"]
-        arguments += tox_exclusions(project)
+        if excluded := exclusions(project):
+            arguments += excluded
+            notes.append(f"Like the project's own scripts, it passes {shlex.join(excluded)}.")
+        if _names_collide(project, kept, files, [*options.get("addopts", ()), *excluded]):
+            arguments.append("--import-mode=importlib")
         install, unknown = choose_install(project, names, code, local, list(projects.values()))
         if unknown:
             notes.append(f"The tests import {', '.join(unknown)}. If need be, add it to `install`.")
@@ -160,6 +167,26 @@ def _choose_tests(
         notes = [f"It runs only the tests in {', '.join(paths)}."]
     ignores = [f"--ignore={path}" for path in sorted(ignored)]
     return kept, [*paths, *ignores, *(f"--ignore-glob={glob}" for glob in ignored_globs)], notes
+
+
+def _names_collide(
+    project: PythonProject,
+    tests: Collection[PurePosixPath],
+    files: Collection[PurePosixPath],
+    options: Collection[str],
+) -> bool:
+    """Return whether pytest would import two tests, or two packages of tests, under one name."""
+    text = " ".join(options)
+    ignored = {PurePosixPath(path) for path in re.findall(r"--ignore[= ](\S+)", text)}
+    ignored |= {project.folder / path for path in ignored}
+    skipped = (project.configured_by.pytest_options or {}).get("norecursedirs", ())
+    outermost = {
+        next((p for p in (test, *test.parents) if p.parent / "__init__.py" not in files), ROOT)
+        for test in tests
+        if ignored.isdisjoint((test, *test.parents))
+        and not any(folder.match(pattern) for folder in test.parents for pattern in skipped)
+    }
+    return "--import-mode" not in text and len({p.name for p in outermost}) < len(outermost)
 
 
 def _import_path(project: PythonProject, names: Collection[str]) -> list[str]:
