@@ -194,6 +194,11 @@ def suites(write, tmp_path):
             },
             "-e '.[test]'",
         ),
+        ({"requirements.txt": "twine", "tox.ini": "[testenv]\ndeps = pytest"}, "-e . pytest"),
+        (
+            {"requirements.txt": "numpy", "requirements-test.txt": "pytest"},
+            "-e . -r requirements.txt -r requirements-test.txt",
+        ),
         ({"pyproject.toml": EXTRAS, "tests/test_a.py": "import b"}, "-e '.[test]' y"),
     ],
 )

@@ -51,7 +51,7 @@ def declared_needs(project: PythonProject, files: Collection[str]) -> Needs:
     if not needs and project.outer:
         needs.packages += _shared_requirements(project.outer)
     _add_scripts(project, needs)
-    if "requirements.txt" in files and not (project.is_installable and project.dependencies):
+    if "requirements.txt" in files and not _needs_are_declared_elsewhere(project):
         needs.requirements.insert(0, project.path("requirements.txt"))
     return Needs(
         [name for name in dict.fromkeys(needs.extras) if name in project.extras],
@@ -91,6 +91,14 @@ def tox_variables(project: PythonProject) -> dict[str, str]:
     env = ini_section(project.text("tox.ini"), "testenv")
     text = env.get("setenv") or env.get("set_env") or ""
     return dict(re.findall(r"(?m)^([A-Za-z_]\w*) *= *([\w./-]+)$", text))
+
+
+def _needs_are_declared_elsewhere(project: PythonProject) -> bool:
+    """Return whether a package can do without `requirements.txt`, which may list its tools."""
+    env = ini_section(project.text("tox.ini"), "testenv")
+    deps = env.get("deps", "")
+    tox_does = deps and "{" not in deps and not re.search(r"requirements|skip_install", str(env))
+    return project.is_installable and bool(project.dependencies or tox_does)
 
 
 def _shared_requirements(root: PythonProject) -> list[str]:
