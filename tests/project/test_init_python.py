@@ -194,6 +194,12 @@ def suites(write, tmp_path):
             },
             "-e '.[test]'",
         ),
+        (
+            {"tox.ini": "[testenv]\ndeps = setuptools", "tests/test_a.py": "import pkg_resources"},
+            "-e . setuptools pytest 'setuptools<81'",
+        ),
+        ({"demo/__init__.py": "from pkg_resources import x"}, "-e . pytest 'setuptools<81'"),
+        ({"docs/conf.py": "import pkg_resources"}, "-e . pytest"),
         ({"requirements.txt": "twine", "tox.ini": "[testenv]\ndeps = pytest"}, "-e . pytest"),
         (
             {"requirements.txt": "numpy", "requirements-test.txt": "pytest"},

@@ -4,9 +4,11 @@ import ast
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from posixpath import dirname
 
 from tfci.project.init.python.project import PythonProject, literal, module_constants, parse_python
 
+WITH_PKG_RESOURCES = "setuptools<81"
 # A name on an index may belong to anyone, so an import is installed only if the project names it
 # somewhere, or if it is one of these. The value is the package, where it has another name.
 _WELL_KNOWN = {
@@ -27,7 +29,7 @@ _WELL_KNOWN = {
     "cv2": "opencv-python-headless",
     "dateutil": "python-dateutil",
     "pil": "pillow",
-    "pkg_resources": "setuptools<81",
+    "pkg_resources": WITH_PKG_RESOURCES,
     "skimage": "scikit-image",
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
@@ -124,6 +126,14 @@ def django_settings(project: PythonProject, code: SuiteCode) -> str:
         return ""
     found = re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*["']([\w.]+)""", project.text("manage.py"))
     return found[1] if found else ""
+
+
+def imports_pkg_resources(project: PythonProject, files: Collection[str], code: SuiteCode) -> bool:
+    """Return whether the tests, or a module of one of the project's packages, always import it."""
+    in_packages = (n for n in files if n.endswith(".py") and f"{dirname(n)}/__init__.py" in files)
+    return "pkg_resources" in code.imports or any(
+        re.search(r"(?m)^(import|from) pkg_resources\b", project.text(name)) for name in in_packages
+    )
 
 
 def build_imports(setup_script: str) -> set[str]:

@@ -10,7 +10,14 @@ from tfci.project.init.python.declared import (
     declared_needs,
     requirements_of,
 )
-from tfci.project.init.python.implied import SuiteCode, build_imports, django_settings, package_for
+from tfci.project.init.python.implied import (
+    WITH_PKG_RESOURCES,
+    SuiteCode,
+    build_imports,
+    django_settings,
+    imports_pkg_resources,
+    package_for,
+)
 from tfci.project.init.python.project import PythonProject, requirement_name
 from tfci.project.init.python.version import supports
 from tfci.python.plan import Install
@@ -88,7 +95,11 @@ def _implied(
         elif module in code.imports and not needs:
             unknown.append(module)
     by_name = {requirement_name(text): text for text in wanted}
-    return [text for name, text in by_name.items() if name not in covered], unknown
+    missing = {name: text for name, text in by_name.items() if name not in covered}
+    if imports_pkg_resources(project, files, code):
+        # `python -m venv` supplies it before 3.12. uv does not, nor does a recent setuptools.
+        missing["setuptools"] = WITH_PKG_RESOURCES
+    return list(missing.values()), unknown
 
 
 def _undeclared_build_requirements(project: PythonProject, local: Collection[str]) -> Iterator[str]:
