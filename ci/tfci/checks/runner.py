@@ -20,7 +20,6 @@ from tfci.checks.findings import Findings
 from tfci.checks.plan import BuiltInCheck, PlannedCheck
 from tfci.config.schema.checks import Check
 from tfci.engine import verdict
-from tfci.engine.code import name_some
 from tfci.engine.context import RunContext
 from tfci.engine.log import Capture
 from tfci.engine.process import ProcessResult
@@ -29,6 +28,7 @@ from tfci.errors import InfrastructureError, TfciError
 from tfci.model.cases import Case, Outcome
 from tfci.python.plan import Install
 from tfci.util import progress
+from tfci.util.plurals import name_some
 
 # POSIX systems allow at least 256 kB, which the environment shares.
 _MAX_ARGUMENT_BYTES = 100_000

@@ -15,6 +15,7 @@ from tfci.git.snapshot import Snapshot, output_prefixes, take_snapshot
 from tfci.model.result import Checkout
 from tfci.settings.model import Settings
 from tfci.util.files import atomic_write_bytes
+from tfci.util.plurals import name_some
 
 _CREATED = "created.json"  # The untracked files that earlier runs created, with their digests.
 _BUILT = "built.json"  # The tracked files that an installation regenerated, with their digests.
@@ -22,7 +23,6 @@ _BAZEL_LOCK_FILE = "MODULE.bazel.lock"  # Bazel brings it up to date in any buil
 _USUAL_LOGS = ("*.log", "nohup.out")
 _USUAL_REPORTS = ("coverage.xml", *_USUAL_LOGS)
 _REPORT_SUFFIXES = (".xml", ".log", ".out")
-_MAX_NAMED = 3
 
 
 class CodeChanges(NamedTuple):
@@ -206,12 +206,6 @@ class CodeWatch:
                 and not os.path.isdir(f"{top}/{name}")  # A submodule.
             }
         )
-
-
-def name_some(names: Sequence[str]) -> str:
-    """Return the first few names, and how many more there are."""
-    more = len(names) - _MAX_NAMED
-    return ", ".join(names[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _is_package_metadata(name: str) -> bool:

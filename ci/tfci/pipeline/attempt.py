@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tfci.engine import verdict
-from tfci.engine.code import CodeWatch, name_some
+from tfci.engine.code import CodeWatch
 from tfci.engine.edit_journal import recover_after_crash
 from tfci.engine.identity import identity_of
 from tfci.engine.log import Announcer
@@ -17,6 +17,7 @@ from tfci.pipeline.outcomes import EntryOutcome
 from tfci.pipeline.plan import PlannedEntry
 from tfci.pipeline.resume import earlier_pass
 from tfci.util import console, signals
+from tfci.util.plurals import name_some
 
 
 class Ending(NamedTuple):

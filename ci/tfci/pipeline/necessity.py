@@ -11,12 +11,12 @@ from tfci.config.locations import Finding, location_of
 from tfci.config.pipelines import Entry
 from tfci.config.project import CONFIG_NAME
 from tfci.engine.changes import changes_since, settings_files, through_links
-from tfci.engine.code import name_some
 from tfci.engine.plan import Plan
 from tfci.pipeline.plan import Pipeline
 from tfci.settings.model import Settings
 from tfci.util import console
 from tfci.util.files import read_text
+from tfci.util.plurals import name_some
 
 
 class Necessity:

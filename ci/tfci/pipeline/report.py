@@ -15,7 +15,6 @@ from tfci import reports
 from tfci.bazel.invocations import merge_invocations
 from tfci.config.pipelines import Entry
 from tfci.engine import output_folder
-from tfci.engine.code import name_some
 from tfci.engine.log import Log
 from tfci.engine.output_folder import OutputFolder
 from tfci.engine.output_masking import mask_new_files
@@ -30,6 +29,7 @@ from tfci.model.result import Actions, Checkout, CriticalPath, EntryResult, RunR
 from tfci.pipeline.outcomes import EntryOutcome, overall
 from tfci.pipeline.plan import Pipeline
 from tfci.util import console, signals
+from tfci.util.plurals import name_some
 
 _MAX_UNFINISHED_CASES = 20_000  # With more, only the last page lists the cases that passed.
 # In a long pipeline, the unfinished pages take at most a tenth of the time.

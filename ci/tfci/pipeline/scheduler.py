@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tfci.config.pipelines import Entry
 from tfci.engine import verdict
-from tfci.engine.code import CodeWatch, name_some
+from tfci.engine.code import CodeWatch
 from tfci.errors import TfciError
 from tfci.jobs.registry import JobDef, find_job
 from tfci.pipeline.attempt import Attempt, Ending, verdict_of
@@ -17,6 +17,7 @@ from tfci.pipeline.outcomes import EntryOutcome, compare_shards, unmet_needs
 from tfci.pipeline.plan import Needs, Pipeline, PlannedEntry
 from tfci.pipeline.timings import Timings
 from tfci.util import signals
+from tfci.util.plurals import name_some
 
 # The seconds that an entry is taken to need until it has run.
 _GUESS, _GUESS_FOR_BAZEL = 60.0, 600.0

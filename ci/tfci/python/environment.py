@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from tfci.engine.code import name_some
 from tfci.engine.context import RunContext
 from tfci.engine.process import Command, ProcessResult, Where
 from tfci.errors import InfrastructureError, TfciError
@@ -26,6 +25,7 @@ from tfci.settings.model import names_mentioned_in
 from tfci.util import signals
 from tfci.util.files import atomic_write_bytes, read_text
 from tfci.util.locks import try_lock, wait_for_lock
+from tfci.util.plurals import name_some
 
 _BUILD_VARIABLE = re.compile(
     r"CC|CXX|FC|(C|CPP|CXX|F|LD|RUST|ARCH)FLAGS|(UV|CMAKE|SKBUILD|SETUPTOOLS|CARGO|CUDA)_\w+"

@@ -50,7 +50,6 @@ class Selector:
         self._project = project = narrowing.project
         self._settings = settings = narrowing.settings
         self._helpers = narrowing.helpers
-        self._verb = job.verb
         environment = settings.environment if where == "host" else None
         rc = Bazelrc(project.workspace, job.startup, environment)
         self.job, self._is_complete = ExpandedJob.of(job, where, narrowing, rc), False
@@ -150,7 +149,9 @@ class Selector:
         self.impact = impact = Impact(graph, self._project.root, paths)
         targets = impact.graph.job.targets
         if not (
-            targets if self._verb == "build" else any(map(self.job.filters.is_tested, targets))
+            targets
+            if self.job.written.verb == "build"
+            else any(map(self.job.filters.is_tested, targets))
         ):
             return Selection("all", "the job's patterns and filters match nothing to run")
         deleted = set(filter(owners.is_deleted, paths))

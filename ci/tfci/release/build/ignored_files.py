@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from tfci.config.globs import matcher
 from tfci.config.project import Project
-from tfci.engine.code import name_some
 from tfci.engine.context import JobState, RunContext
 from tfci.engine.output_folder import output_paths
 from tfci.git.contents import list_empty_submodules, list_ignored, list_worktree
@@ -23,6 +22,7 @@ from tfci.release.build.packed_files import packed_files
 from tfci.release.publish import provenance
 from tfci.util.file_watch import FileWatch
 from tfci.util.files import atomic_write_bytes
+from tfci.util.plurals import name_some
 
 _GENERATED = "generated.json"  # The files that builds of one commit wrote, with their stamps.
 # What tools make, and holds neither source code nor a user's data. It counts only if it is packed.

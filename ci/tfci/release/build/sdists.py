@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from tfci import git
-from tfci.engine.code import name_some
 from tfci.errors import TfciError
 from tfci.release.build.packing import repack_tar, source_date
 from tfci.release.verify.archive import BadWheelError
 from tfci.release.verify.sdist import read_sdist
 from tfci.settings.model import Settings
+from tfci.util.plurals import name_some
 
 
 def seal_sdist(source: Path, target: Path, settings: Settings) -> None:

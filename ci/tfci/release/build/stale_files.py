@@ -12,7 +12,7 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from tfci import git
-from tfci.engine.code import name_some
+from tfci.util.plurals import name_some
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py")
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tfci.config.project import Project
-from tfci.engine.code import name_some
 from tfci.engine.context import RunContext
 from tfci.model.cases import Case
 from tfci.release.publish import folders, preflight, provenance
@@ -32,6 +31,7 @@ from tfci.release.publish.staging import WITHDRAWN
 from tfci.release.records import MANIFEST, Manifest, encode, read_manifest, remove_own_file
 from tfci.release.store import Store
 from tfci.util.files import atomic_write_bytes
+from tfci.util.plurals import name_some
 
 
 class FetchStagedSet(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from tfci import git
-from tfci.engine.code import name_some
 from tfci.errors import TfciError, UsageError
 from tfci.release.records import BuildRecord, parse_version
 from tfci.settings.model import Settings
+from tfci.util.plurals import name_some
 
 STAGES = "TFCI_ARTIFACT_STAGING_GCS_ENABLE"
 _ALLOW = "TFCI_ARTIFACT_ALLOW_UNCOMMITTED"

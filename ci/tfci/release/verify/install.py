@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_sdist_filename
 
-from tfci.engine.code import name_some
 from tfci.engine.context import RunContext
 from tfci.model.cases import Case
 from tfci.release.verify import sdist
@@ -21,6 +20,7 @@ from tfci.release.verify.imports import Imports
 from tfci.release.verify.metadata import parse_wheel_name, read_headers
 from tfci.release.verify.outcomes import check_case, skipped_case
 from tfci.release.verify.requirements import requirements_of
+from tfci.util.plurals import name_some
 
 _INCOMPATIBLE = re.compile("is not a supported wheel on this platform|requires a different Python")
 # What depends on the platform or on the repair, and not on the sources.
