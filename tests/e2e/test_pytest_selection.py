@@ -392,6 +392,24 @@ def test_a_test_whose_compiled_code_starts_a_process_always_runs(record, affecte
     assert affected()["reasons"] == {"test_a.py": "a process or a connection"}
 
 
+def test_a_test_that_imports_a_compiled_client_always_runs(record, affected, monkeypatch, tmp_path):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site/site-packages"))
+    files = {"site/site-packages/grpc.py": "", "client.py": "import grpc"}
+    files |= {"test_a.py": "import client\ndef test_it(): pass", "test_b.py": "def test_it(): pass"}
+    record(files=files)
+    assert affected()["reasons"] == {"test_a.py": "a process or a connection"}
+
+
+def test_a_test_that_reaches_the_recursion_limit_always_runs(record, affected):
+    source = """
+        import os, pytest
+        def dive(): os.environ.get("A"), dive()
+        def test_it(): pytest.raises(RecursionError, dive)
+        """
+    record(files={"test_a.py": source, "test_b.py": "def test_it(): pass"})
+    assert affected()["targets"] == ["test_a.py"]
+
+
 def test_a_check_for_a_path_is_a_dependency(record, affected, write):
     checks = {
         "a": "os.path.exists('docs/a/new.md')",
@@ -416,6 +434,28 @@ SHARED = {
             global calls
             calls += 1
             return CACHE.setdefault(n, n * n)
+        import array, functools, os
+        ORDER, PAIR, WEIGHTS = [1, 2], (Config(), 1), array.array("d", [0])
+        def make_switch():
+            value = 0
+            def switch(new=0):
+                nonlocal value
+                value = new or value
+                return value
+            return switch
+        switch = make_switch()
+        def remember(entry=None, seen=[]):
+            seen += filter(None, [entry])
+            return seen
+        @functools.lru_cache
+        def options(): return {"mode": os.environ.get("MODE")}
+        @functools.lru_cache(None)
+        def mode(name): return os.environ.get(name)
+        @functools.singledispatch
+        def show(value): return ""
+        def register(name):
+            assert name not in REGISTRY
+            REGISTRY[name] = 1
         """,
     "conftest.py": "import pytest\n@pytest.fixture(scope='session')\ndef box(): return {}",
 }
@@ -430,6 +470,17 @@ STATES = {
     "setting": ("decimal.getcontext().prec = 5", "decimal.getcontext().prec == 5"),
     "fixture": ("box['k'] = 1", "'k' in box"),
     "list": ("shared.HANDLERS.append(shared.Config())", "shared.HANDLERS[1:]"),
+    "member": ("shared.HANDLERS[0].strict = True", "shared.HANDLERS[0].strict"),
+    "order": ("shared.ORDER.reverse()", "shared.ORDER[0] == 2"),
+    "tuple": ("shared.PAIR[0].strict = True", "shared.PAIR[0].strict"),
+    "array": ("shared.WEIGHTS[0] = 1", "shared.WEIGHTS[0]"),
+    "closure": ("shared.switch(1)", "shared.switch()"),
+    "default": ("shared.remember(1)", "shared.remember()"),
+    "result": ("shared.options()['k'] = 1", "'k' in shared.options()"),
+    "cached": ("os.environ['M'] = 'x'; shared.mode('M'); del os.environ['M']", "shared.mode('M')"),
+    "entry": ("shared.CACHE[3] = 0", "shared.square(3) == 0"),
+    "inspected": ("shared.square(4)", "4 in shared.CACHE"),
+    "dispatch": ("shared.show.register(int, str)", "shared.show(1)"),
     "path": ("os.sys.path.append(os.path.abspath('lib'))", "os.sys.path[-1].endswith('lib')"),
 }
 
@@ -478,12 +529,81 @@ def test_code_and_files_that_another_test_file_leaves_are_dependencies(record, a
     assert len(affected()["targets"]) == 4
 
 
+def test_a_module_that_loads_a_temporary_file_does_not_link_its_users(record, affected, tmp_path):
+    source = """
+        import core, tempfile, {0}
+        def test_it():
+            with tempfile.TemporaryDirectory() as folder:
+                print({0}.VALUE, file=open(folder + "/x", "w"))
+                assert core.load(folder + "/x")
+        """
+    files = {"core.py": "def load(path): return open(path).read()"}
+    for name in "ab":
+        files |= {f"{name}.py": "VALUE = 1", f"test_{name}.py": source.format(name)}
+    record(files=files)
+    edit(tmp_path / "a.py")
+    assert affected()["targets"] == ["test_a.py"]
+
+
 def test_caches_and_counters_do_not_run_more_tests(record, tfci, write, out):
-    using = a_test("assert shared.square(3) == 9")
-    record(files={**SHARED, **{f"test_{name}.py": using for name in "abc"}})
-    write("test_b.py", using + "# Changed.\n")
-    assert tfci("run", "j", "--base", "HEAD").exit_code == 0
+    using = "assert shared.square(3) == 9 and shared.options()"
+    files = {f"test_{name}.py": a_test(using) for name in "ab"}
+    record(files={**SHARED, **files, "test_c.py": a_test("shared.mode('later')")})
+    write(
+        "test_b.py", a_test(f"{using}; shared.square(4), shared.mode('new'), shared.mode('later')")
+    )
+    outcome = tfci("run", "j", "--base", "HEAD")
+    assert outcome.exit_code == 0 and "Repeating" not in outcome.output
     assert list(outcomes(out)) == ["test_b.test_it"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"test_b.py": a_test("shared.register('k')")},
+        {"test_new.py": a_test("shared.register('k')"), "data.json": ""},  # It moves past test_a.
+        {"core.py": "import shared\ndef f(): assert not shared.REGISTRY"},
+    ],
+)
+def test_changed_code_meets_the_entry_that_an_earlier_file_leaves(record, tfci, write, change):
+    files = {"test_a.py": a_test("shared.register('k')"), "core.py": "def f(): pass"}
+    record(files={**SHARED, **files, "test_b.py": a_test("core.f()", "import core")})
+    for name, text in change.items():
+        write(name, text)
+    assert tfci("run", "j", "--base", "HEAD").exit_code == 1
+
+
+def test_an_entry_that_the_change_does_not_use_runs_no_more_tests(record, tfci, write):
+    record(files={**SHARED, "test_a.py": a_test("shared.register('k')"), "test_b.py": a_test("1")})
+    write("test_b.py", a_test("2"))
+    outcome = tfci("run", "j", "--base", "HEAD")
+    assert outcome.exit_code == 0 and "test_a.py" not in outcome.output
+
+
+def test_state_that_comes_from_a_process_is_compared(record, tfci, write):
+    asking = "shared.LIMIT = int(os.popen('sh limit.py').read())"
+    files = {"test_a.py": a_test(asking), "test_b.py": a_test("assert shared.LIMIT == 1")}
+    record(files={**SHARED, **files, "limit.py": "echo 1"})
+    write("limit.py", "echo 2")
+    assert tfci("run", "j", "--base", "HEAD").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("holder", "preparing"),
+    [("test_0", "1"), ("alias", "1"), ("alias", "shared.REGISTRY = {}")],
+)
+def test_state_is_followed_in_the_module_that_a_test_imports(
+    record, tfci, write, holder, preparing
+):
+    files = {
+        "alias.py": "from shared import REGISTRY",
+        "test_0.py": a_test(preparing, "REGISTRY = {}"),
+        "test_a.py": a_test("pass", f"import {holder}"),
+        "test_b.py": a_test(f"assert not {holder}.REGISTRY", f"import {holder}"),
+    }
+    record(files={**SHARED, **files})
+    write("test_a.py", a_test(f"{holder}.REGISTRY['k'] = 1", f"import {holder}"))
+    assert tfci("run", "j", "--base", "HEAD").exit_code == 1
 
 
 @pytest.mark.parametrize(
@@ -516,6 +636,19 @@ def test_a_failure_that_only_the_selection_causes_does_not_count(
     write("core.py", "def f(): return 0")
     assert tfci("run", "j", "--base", "HEAD").exit_code == 1
     assert [name for name, was in outcomes(out).items() if was == "failure"] == ["test_c.test_2"]
+
+
+@pytest.mark.parametrize("start", ["", "random.seed(1)"])
+def test_a_failure_is_confirmed_with_the_files_whose_state_it_uses(record, tfci, write, out, start):
+    files = {
+        "test_a.py": a_test("shared.register('k')"),
+        "test_b.py": a_test("random.random()", f"import random\n{start}"),
+        "test_c.py": a_test("assert core.f(random.random())", "import core, random"),
+    }
+    record(files={**SHARED, **files, "core.py": "def f(x): return 1"})
+    write("core.py", "def f(x): return 0")
+    assert tfci("run", "j", "--base", "HEAD").exit_code == 1
+    assert set(outcomes(out)) == {"test_c.test_it", *(["test_b.test_it"] if start else [])}
 
 
 def test_recording_survives_a_fake_file_system(record, tmp_path):
@@ -584,8 +717,8 @@ def test_a_test_that_reads_what_another_wrote_keeps_its_place(record, tfci, writ
 
 @pytest.mark.parametrize("way", ["repeat", "control"])
 def test_an_extra_run_leaves_the_reports_alone(record, tfci, write, tmp_path, way):
-    before = {"repeat": "decimal.getcontext().prec = 5", "control": "shared.CACHE[1] = 1"}[way]
-    check = "core.f()" + (" and shared.CACHE" if way == "control" else "")
+    before = {"repeat": "decimal.getcontext().prec = 5", "control": "shared.REGISTRY[1] = 1"}[way]
+    check = "core.f()" + (" and shared.REGISTRY" if way == "control" else "")
     files = {"test_a.py": a_test(before), "test_b.py": a_test(f"assert {check}", "import core")}
     files |= {"test_c.py": "import core\n" + "".join(f"def test_{n}():\n 1\n" for n in range(12))}
     arguments = "--cov=. --cov-report=json:generated/c.json --junitxml=generated/j.xml -W error"

@@ -16,7 +16,7 @@ from tfci.pytest.plugin import names
 from tfci.pytest.plugin.choosing import split
 from tfci.pytest.selection import record as records
 from tfci.pytest.selection.affected import Affected, Change
-from tfci.pytest.selection.run import key_of
+from tfci.pytest.selection.record import key_of
 from tfci.pytest.selection.state import Surroundings
 
 FUNCTIONS = ["test_a.py::test_x", "a b/é.py::TestA::TestB::test_x", "docs/use.rst::use.rst"]
@@ -61,7 +61,7 @@ def test_exactly_the_files_that_reach_a_change_are_selected(imports, since_base,
         empty = {"searched": [], "import_paths": [], "tests": [], "callers": {}, "writes": []}
         tree = {f"{n}.py": "old" for n in range(8)}
         return records.encode(
-            records.Record(format=2, edges=edges, tree=tree, saw_every_open=True, **empty)
+            records.Record(format=3, edges=edges, tree=tree, saw_every_open=True, **empty)
         )
 
     record = records.newest([b"damaged", recorded(0), recorded(1)])

@@ -14,7 +14,7 @@ from tfci.pytest.cases import cases_of
 from tfci.pytest.events import Collection, Session
 from tfci.pytest.first_failure import first_failure_watcher
 from tfci.pytest.selection.run import SelectorRun
-from tfci.util.plurals import plural
+from tfci.util.plurals import name_some, plural
 
 _PASSING_CODES = (0, 5)  # With 5, no test was selected.
 
@@ -51,12 +51,10 @@ class Attempts:
         selecting.say_what_ran(first.session)
         if self._launch.settings["names"]:
             return first
-        failed, collection = _failed_tests(first), first.session.collection
-        if first.process.exit_code == 0 and collection and collection.to_repeat:
-            self._context.log.say(
-                "Repeating the tests that ran before a file which leaves a setting."
-            )
-            repeated = self._aside(first, only=collection.to_repeat)
+        failed = _failed_tests(first)
+        if first.process.exit_code == 0 and (only := selecting.tests_to_repeat(first.session)):
+            self._context.log.say("Repeating some tests after the files that leave state for them.")
+            repeated = self._aside(first, only=only)
             if verdict.judge_early_end(repeated.process):
                 return repeated._replace(cases=first.cases | repeated.cases)
             failed = _failed_tests(repeated)
@@ -123,13 +121,13 @@ class Attempts:
         again = set(_failed_tests(control))
         if explained := [node for node in cleared if node in again]:
             self._say(
-                f"{_some(explained)} failed at first, and not in pytest's own order. Such a test"
-                " depends on another."
+                f"{name_some(explained)} failed at first, and not in pytest's own order. Such a"
+                " test depends on another."
             )
         if others := [node for node in cleared if node not in again]:
             self._say(
-                f"{_some(others)} failed only the first time, so the order is not the cause. Such a"
-                " test is flaky, or depends on what an earlier run leaves."
+                f"{name_some(others)} failed only the first time, so the order is not the cause."
+                " Such a test is flaky, or depends on what an earlier run leaves."
             )
         return {node: first.cases[node] for node in others}
 
@@ -169,10 +167,6 @@ def _with_options(command: Command, options: Sequence[str]) -> Command:
     argv = command.argv
     end = argv.index("--") if "--" in argv else len(argv)
     return command._replace(argv=(*argv[:end], *options, *argv[end:]))
-
-
-def _some(tests: Sequence[str]) -> str:
-    return tests[0] + (f" and {len(tests) - 1:,} more" if tests[1:] else "")
 
 
 def _failed_tests(attempt: Attempt) -> list[str]:

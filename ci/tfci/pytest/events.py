@@ -32,7 +32,7 @@ class Collection(msgspec.Struct):
 
     tests: list[tuple[str, str, str]] = []  # Each one's id, pytest's own id, and its place.
     total: int = 0  # Before tfci chose among them.
-    files: list[str] = []  # The files of those.
+    files: list[str] = []  # The files of those, in order.
     only_listed: bool = False  # By --collect-only.
     found: list[str] = []  # Those of the requested names that exist.
     split: str = ""  # A digest of all the shards.

@@ -6,6 +6,8 @@ from operator import attrgetter
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
+from .installed import is_library
+
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
@@ -23,8 +25,7 @@ _clock = time.process_time
 class CallTracer:
     """Collects the functions that are called between `start` and `stop`, which may be nested."""
 
-    def __init__(self, is_library: Any) -> None:
-        self._is_library = is_library
+    def __init__(self) -> None:
         self._called: list[CodeType] = []  # `sys.monitoring` is off for these.
         self._found: set[tuple[str, str]] = set()
         self._depth = 0
@@ -39,7 +40,7 @@ class CallTracer:
     def on_exec(self, code: Any) -> None:
         """Monitor the functions of a module that is about to run, if it is the project's."""
         if self._monitors and getattr(code, "co_filename", "").endswith(".py"):
-            pending = [] if self._is_library(code.co_filename) else [code]
+            pending = [] if is_library(code.co_filename) else [code]
             for each in pending:
                 pending += (inner for inner in each.co_consts if isinstance(inner, CodeType))
                 _monitoring.set_local_events(_TOOL, each, _monitoring.events.PY_START)
@@ -71,7 +72,7 @@ class CallTracer:
     def so_far(self) -> "Iterator[tuple[str, str]]":
         """Yield the same, and keep them for `take`."""
         for each in list(self._found):
-            if each[0].endswith(".py") and not self._is_library(each[0]):
+            if each[0].endswith(".py") and not is_library(each[0]):
                 yield each
 
     def _on_call(self, code: CodeType, _offset: int) -> None:

@@ -55,7 +55,7 @@ class ChoosingPlugin:
         self.facts["no_reports"] = ["--no-cov"] if self._coverage_options() else []
         if self._config.pluginmanager.has_plugin("junitxml"):
             self.facts["no_reports"].append("--junitxml=")
-        self.facts["files"] = sorted({file_of(id_of_node(item)) for item in items})
+        self.facts["files"] = list(dict.fromkeys(file_of(id_of_node(item)) for item in items))
         if self._names:
             chosen = self._named(chosen)
         # The split comes first, so that shards need not agree on what a change affects.
@@ -71,7 +71,9 @@ class ChoosingPlugin:
                 self.facts["to_repeat"] = _moved_past_settings(affected, chosen, leaving)
         if self._step["only"]:
             only = set(self._step["only"])
-            chosen = [item for item in chosen if id_of_node(item) in only]
+            chosen = [
+                each for each in chosen if only & {id_of_node(each), file_of(id_of_node(each))}
+            ]
         kept = set(map(id, chosen))
         deselected = [item for item in items if id(item) not in kept]
         if deselected:

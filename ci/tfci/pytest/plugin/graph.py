@@ -8,7 +8,10 @@ from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .watching import PROCESS, SESSION, Watcher, attributes
+from .installed import is_library
+from .sources import PROCESS, SESSION
+from .values import attributes
+from .watching import Watcher
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -38,11 +41,11 @@ def portable_graph(watcher: Watcher, root: str) -> "dict[str, list[str]]":
     for source, target in [
         *_unresolved_modules(watcher),
         *_submodule_uses(watcher),
-        *_native(watcher),
+        *_native(),
         *_written_files(watcher),
     ]:
         edges[source].add(target)
-    names = {node: _rename(watcher, root, node) for node in set(edges).union(*edges.values())}
+    names = {node: _rename(root, node) for node in set(edges).union(*edges.values())}
     users: Edges = collections.defaultdict(set)
     for source, targets in edges.items():
         for target in targets:
@@ -75,12 +78,12 @@ def _is_about_the_machine(node: str) -> bool:
     return node == PROCESS or (is_data and os.path.isabs(path))
 
 
-def _rename(watcher: Watcher, root: str, node: str) -> "list[str]":
+def _rename(root: str, node: str) -> "list[str]":
     """Return a node's stored names. A file that is reached through a link has two."""
     kind, _, path = node.partition(":")
     if kind not in ("file", "folder", "path"):
         return [node]
-    if watcher.is_library(path):
+    if is_library(path):
         return [f"library:{path}"]
     if "\0" in path or path.startswith(_SYSTEM_FOLDERS):
         return []
@@ -95,7 +98,7 @@ def _unresolved_modules(watcher: Watcher) -> "Iterator[tuple[str, str]]":
     """Link the names of modules that failed, were unloaded or were replaced to their files."""
     nodes = set().union(*watcher.edges.values())
     for node in nodes:
-        if node.startswith("file:") and not watcher.is_library(node[5:]):
+        if node.startswith("file:") and not is_library(node[5:]):
             path = _BYTECODE.sub(r"\1.py", node[5:])
             parts = re.split(r"[/\\]", re.sub(r"([/\\]__init__)?\.py$", "", path))
             for start in range(len(parts)) if path.endswith(".py") else ():
@@ -110,14 +113,14 @@ def _submodule_uses(watcher: Watcher) -> "Iterator[tuple[str, str]]":
     for name, module in list(sys.modules.items()):
         parent, _, child = name.rpartition(".")
         file = attributes(module).get("__file__")
-        if parent and isinstance(file, str) and not watcher.is_library(file):
+        if parent and isinstance(file, str) and not is_library(file):
             children[f"module:{parent}"].add(child)
             package = sys.modules.get(parent)
             if "__getattr__" in attributes(package) or type(package) is not ModuleType:
                 yield f"module:{parent}", f"module:{name}"  # The package loads it on first use.
     for source, targets in watcher.edges.items():
         pending = [target for target in targets if target in children]
-        if pending and source.startswith("file:") and not watcher.is_library(source[5:]):
+        if pending and source.startswith("file:") and not is_library(source[5:]):
             mentioned = _attributes_in(source[5:])
             for node in pending:
                 for child in children.get(node, set()) & mentioned:
@@ -125,12 +128,12 @@ def _submodule_uses(watcher: Watcher) -> "Iterator[tuple[str, str]]":
                     yield source, f"{node}.{child}"
 
 
-def _native(watcher: Watcher) -> "Iterator[tuple[str, str]]":
+def _native() -> "Iterator[tuple[str, str]]":
     """Link an extension module to all of its package, since compiled imports cannot be seen."""
     files = {
         name: attributes(module).get("__file__") for name, module in sys.modules.copy().items()
     }
-    own = {n: f for n, f in files.items() if isinstance(f, str) and not watcher.is_library(f)}
+    own = {n: f for n, f in files.items() if isinstance(f, str) and not is_library(f)}
     for name, file in own.items():
         if file.endswith((".so", ".pyd")):
             package = name.partition(".")[0]

@@ -37,8 +37,11 @@ class _Observed:
         return str(self._parts[0].__name__)
 
 
-def observe_imports(on_statement: Any, on_call: Any) -> None:
-    """Report each `import` statement and `import_module` call, even if the module is loaded."""
+def observe_imports(on_statement: Any, on_call: Any, reported: "set[Any]") -> None:
+    """Report each `import` statement and `import_module` call, even if the module is loaded.
+
+    A statement is not reported again while it is in `reported`.
+    """
     original = builtins.__import__
 
     def import_(
@@ -48,7 +51,13 @@ def observe_imports(on_statement: Any, on_call: Any) -> None:
         try:
             return original(name, globals, locals, fromlist, level)
         finally:
-            on_statement(name, globals, fromlist, level)
+            file = globals.get("__file__") if type(globals) is dict else None
+            # An import statement passes its module's globals, and C code passes a list.
+            if type(file) is not str or not (fromlist is None or type(fromlist) is tuple):
+                on_statement(name, globals, fromlist, level, None)
+            elif type(name) is str and (file, name, fromlist, level) not in reported:
+                reported.add((file, name, fromlist, level))
+                on_statement(name, globals, fromlist, level, file)
 
     # Under this name, `warnings` passes over the frame as it does over importlib's own.
     import_.__code__ = import_.__code__.replace(co_filename="<tfci importlib._bootstrap>")

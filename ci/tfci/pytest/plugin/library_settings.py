@@ -7,7 +7,8 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
-from .values import Made, RandomState, module_of
+from .readers import Made
+from .values import RandomState, module_of
 
 # The functions and attributes that give them. None of these may have a side effect.
 _SETTINGS = {

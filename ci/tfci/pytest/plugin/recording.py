@@ -13,8 +13,11 @@ import pytest
 
 from .choosing import is_marked_skip
 from .graph import portable_graph, portable_path
+from .installed import is_library, is_own
 from .names import file_of, id_of_node, key_of, relative_path
-from .watching import PROCESS, SESSION, Watcher, attributes
+from .sources import PROCESS, SESSION
+from .values import attributes
+from .watching import Watcher
 
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterable, Iterator
@@ -56,6 +59,7 @@ class RecordingPlugin:
         outer = list(self._watcher.contexts)
         self._settle()
         self._watcher.contexts[:] = [self._node_of(collector)] if in_file else []
+        self._watcher.collected_file = str(collector.path) if in_file else ""
         yield
         self._settle()
         self._watcher.contexts[:] = outer
@@ -115,16 +119,16 @@ class RecordingPlugin:
         file = getattr(fixturedef.func, "__globals__", {}).get("__file__") or ""
         node = f"fixture:{fixturedef.argname} of {relative_path(self._config, file or '.')}"
         if file.endswith("conftest.py"):
-            watcher.fixtures[code] = node
+            watcher.sources.fixtures[code] = node
         self._defined.add((node, file, fixturedef.argname))
         watcher.contexts.append(node)
         watcher.calls.start()
         yield
         watcher.calls.stop()
-        if fixturedef.scope in ("session", "package") and file and not watcher.is_library(file):
+        if fixturedef.scope in ("session", "package") and file and not is_library(file):
             get = functools.partial(_value_of, fixturedef)
             name = f"the fixture {fixturedef.argname}"
-            watcher.guarded(lambda: watcher.state.follow(f"file:{file}", name, get, public=False))
+            watcher.guarded(lambda: watcher.state.follow(f"file:{file}", name, get))
         if fixturedef.scope != "function":
             self._settle(file for file, _ in watcher.calls.so_far())
         if fixturedef.scope == "session":  # No test comes after its teardown.
@@ -136,11 +140,7 @@ class RecordingPlugin:
         """Write the record, unless the watcher missed something."""
         root = os.path.join(str(self._config.invocation_params.dir), "")
         with suppress(Exception):  # tfci reports a missing record, and it must not fail the tests.
-            if (
-                os.getpid() == self._pid
-                and self._watcher.stop()
-                and not self._watcher.is_library(root)
-            ):
+            if os.getpid() == self._pid and self._watcher.stop() and not is_library(root):
                 self._write()
 
     def _settle(self, called: "Iterable[str]" = ()) -> None:
@@ -155,12 +155,13 @@ class RecordingPlugin:
 
     def _add_writes(self, writer: str) -> None:
         watcher, root = self._watcher, str(self._config.invocation_params.dir)
-        writes = {}
-        for owner, name, digests, origin in watcher.state.take():
-            if watcher.is_own(origin):  # Whoever uses the owner can now reach that module's code.
-                watcher.edges[owner].add(f"module:{origin}")
+        writes: dict[str, list[str]] = {}
+        for owner, found in watcher.state.take().items():
             stored = f"file:{portable_path(root, owner[5:])}" if owner[:5] == "file:" else owner
-            writes[f"{stored}\n{name}"] = digests
+            writes.update((f"{stored}\n{name}", digests) for name, digests, _ in found)
+            # Whoever uses the owner can now reach the code of these modules.
+            origins = filter(is_own, {origin for _, _, origin in found})
+            watcher.edges[owner].update(f"module:{origin}" for origin in origins)
         self._writes.append((writer, writes))
 
     def _write(self) -> None:
@@ -176,7 +177,7 @@ class RecordingPlugin:
         for (file, name), tests in self._callers.items():
             callers.setdefault(files[file], {})[name] = tests
         record = {
-            "format": 2,
+            "format": 3,
             "edges": portable_graph(watcher, root),
             "created": [portable_path(root, path) for path in watcher.created],
             "searched": sorted(map(str, watcher.searched)),

@@ -1,9 +1,10 @@
 """The record of what a step's tests depended on when they last ran."""
 
+import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ import msgspec
 
 from tfci.git.snapshot import is_cache
 
+SESSION = "session"  # The node on which all tests depend.
 _TEMPORARY = re.compile(r"/(?:\.pytest_cache|\.hypothesis|__pycache__|pytest-of-[^/]*)(?:/|$)")
 
 Writes = dict[str, tuple[str, str, str]]  # The old digest, the new one and a mark.
@@ -24,7 +26,7 @@ class Record(msgspec.Struct, kw_only=True):
     graph are described in `plugin/watching.py`.
     """
 
-    format: Literal[2]
+    format: Literal[3]
     edges: dict[str, list[str]]  # From each node to those that it depends on.
     searched: list[str]  # The modules that Python looked for, found or not.
     import_paths: list[str]
@@ -57,6 +59,22 @@ class Record(msgspec.Struct, kw_only=True):
             if kind == "variable" or (wanted and path not in known and not is_temporary(path)):
                 found.append(node)
         return found
+
+
+def key_of(node_id: str) -> str:
+    """Return the key under which the plugin records a test."""
+    return hashlib.sha256(node_id.encode("utf-8", "backslashreplace")).hexdigest()[:16]
+
+
+def visible_to(files: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
+    """Return the nodes that some test files depend on."""
+    pending = [SESSION, *(f"tests:{file}" for file in files)]
+    seen = set(pending)
+    for node in pending:
+        new = set(edges.get(node, ())) - seen
+        seen |= new
+        pending += new
+    return seen
 
 
 def is_temporary(path: str) -> bool:

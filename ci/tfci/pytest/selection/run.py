@@ -23,11 +23,13 @@ from tfci.junit.model import XmlCase
 from tfci.pytest.events import Collection, Session
 from tfci.pytest.selection import record as records
 from tfci.pytest.selection.affected import Affected, Change
+from tfci.pytest.selection.leftovers import Leftovers
 from tfci.pytest.selection.ranking import CALLS_FILE, NEW_OR_FAILED, rank_tests
 from tfci.pytest.selection.state import Surroundings, credential_names, probe, tree_digests
 from tfci.pytest.selection.variables import may_vary
 from tfci.python.plan import Install
 from tfci.settings.variables import DECLARED
+from tfci.util.files import read_text
 from tfci.util.plurals import plural
 
 if TYPE_CHECKING:
@@ -122,16 +124,24 @@ class SelectorRun:
             text = f"every test is selected, because {reason}" if reason else text
             self._context.notes.append(f"{self._step.name}: {text}.")
 
+    def tests_to_repeat(self, session: Session) -> list[str]:
+        """Return the tests or files that ran without an earlier file's state, with that file."""
+        # After a difference in state, every test runs again anyway.
+        if not (session.collection and self.affected) or self.state_difference(session):
+            return []
+        files = Leftovers(
+            self.affected, self._latest, session, self._settings.root
+        ).files_to_repeat()
+        return [*session.collection.to_repeat, *sorted(files)]
+
     def prepare_to_confirm(self, session: Session) -> bool:
-        """Make the next run keep pytest's order, and add the files whose state it can see.
+        """Make the next run keep pytest's order, and add the files whose state it uses.
 
         Return whether it would then differ from the run that has ended.
         """
         if not (session.collection and self.affected):
             return False
-        selected = {node.partition("::")[0] for node in session.tests}
-        failures = "".join(p.message + p.text for t in session.tests.values() for p in t.problems)
-        needed = self.affected.state.files_needed_by(selected, self._latest, failures)
+        needed = Leftovers(self.affected, self._latest, session, self._settings.root).files_needed()
         self._unaffected -= needed
         self._reorder = False
         return session.collection.reordered or not needed.isdisjoint(session.collection.left_out)
@@ -167,7 +177,7 @@ class SelectorRun:
             return
         record.tree = self._recorded_tree
         if surroundings := self._probe(folder, record.nodes_outside_git()):
-            passed = {key_of(node_id) for node_id, case in cases.items() if not case.red}
+            passed = {records.key_of(node_id) for node_id, case in cases.items() if not case.red}
             record.passed = sorted(passed.intersection(record.tests))
             record.installed, record.created = surroundings.installed, []
             ignored = self._config.ignore_variables
@@ -217,7 +227,9 @@ class SelectorRun:
         for file in sorted(set(writers).difference(affected.files_that_leave_settings)):
             if file in leaving:
                 return f"{file} leaves {leaving[file]} changed, which the changed code now uses"
-        return affected.state.difference(self._latest, readers, unchanged, gone)
+        unchanged.difference_update(affected.test_files())  # A process may run changed code.
+        texts = {file: read_text(self._settings.root / file) for file in readers}
+        return affected.state.difference(self._latest, texts, unchanged, gone)
 
     def _compare(self, folder: Path) -> tuple[str, Affected | None]:
         """Return why every test must run, if so, and the comparison with the record, if any."""
@@ -270,8 +282,3 @@ class SelectorRun:
             "new_rank": NEW_OR_FAILED,
             "guess_rank": CALLS_FILE,
         }
-
-
-def key_of(node_id: str) -> str:
-    """Return the key under which the plugin records a test."""
-    return hashlib.sha256(node_id.encode("utf-8", "backslashreplace")).hexdigest()[:16]

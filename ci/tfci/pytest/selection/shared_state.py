@@ -1,18 +1,29 @@
 """Compares what test files leave in the process with what they left in the recorded run."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
-from tfci.pytest.selection.record import Record, Writes
+from tfci.pytest.selection.record import SESSION, Record, Writes, visible_to
 
-_SESSION = "session"
 # The marks of a write: a public scalar that was replaced, a number that grew, the state of random
-# numbers, and an imported submodule. The first two may come together.
-_SET, _GREW, _RANDOM, _SUBMODULE = "set", "grew", "random", "submodule"
-_VARYING = (_RANDOM, _SUBMODULE)
+# numbers, an imported submodule, and an entry of a cache. The first two may come together.
+_SET, _GREW, RANDOM, SUBMODULE, _CACHED = "set", "grew", "random", "submodule", "cached"
+_VARYING = (RANDOM, SUBMODULE)
 _UNSET = ("", "None")
+_CACHE_NAME = re.compile(r"(?i)\b\w*(?:cache|memo)\w*")
+
+
+class Leftover(NamedTuple):
+    """Some state that a test file leaves."""
+
+    writer: str
+    owner: str  # The node of the module that holds it, or the session.
+    word: str  # By which code refers to it.
+    mark: str  # Empty, unless it is a counter, random numbers or a submodule.
 
 
 class _Timeline:
@@ -51,50 +62,33 @@ class SharedState:
 
         A setting is a variable, anything of a library's, or a public scalar of the project's.
         """
-        visible, found = _visible_to(readers, graph.edges), {}
+        visible, found = visible_to(readers, graph.edges), {}
         for writer, key, (old, _, mark) in self._writes():
-            is_general = _owner(key) == _SESSION and mark not in _VARYING
+            is_general = _owner(key) == SESSION and mark not in _VARYING
             is_setting = _SET in mark or (is_general and (old not in _UNSET or "os.environ" in key))
             if writer and is_setting and _owner(key) in visible and key not in self._counters:
                 found[writer] = _name(key)
         return found
 
-    def files_needed_by(
-        self, files: Collection[str], now: Record | None, failures: str
-    ) -> set[str]:
-        """Return the test files whose writes some files can see, directly or through others.
-
-        A file that has only imported a submodule counts if the text of the `failures` names that.
-        """
-        edges: dict[str, set[str]] = defaultdict(set)
-        for record in filter(None, (self._record, now)):
-            for node, targets in record.edges.items():
-                edges[node].update(targets)
-        for writer, key, (_, _, mark) in self._writes():
-            if mark != _SUBMODULE or f"'{_name(key).rpartition('.')[2]}'" in failures:
-                # Without a record of the present code, any module may be in use.
-                edges[_owner(key) if now else _SESSION].add(f"tests:{writer}")
-        return {node[6:] for node in _visible_to(files, edges) if node.startswith("tests:")}
-
     def difference(
-        self, now: Record, readers: Collection[str], unchanged: set[str], gone: set[str]
+        self, now: Record, readers: Mapping[str, str], unchanged: set[str], gone: set[str]
     ) -> str:
         """Describe state that the `readers` can see and that is not as recorded, if any.
 
-        The `unchanged` files would write the same in a full run, and the `gone` ones have no tests.
+        `readers` has the text of each file. The `unchanged` files would write the same in a full
+        run, and the `gone` ones have no tests.
         """
-        visible = _visible_to(readers, self._record.edges) | _visible_to(readers, now.edges)
+        visible = visible_to(readers, self._record.edges) | visible_to(readers, now.edges)
+        # A test that names a cache may look at any of its entries.
+        named = {word for text in readers.values() for word in _CACHE_NAME.findall(text)}
         present = SharedState(now)
         ran = {writer for timeline in present._timelines for writer in timeline.turns} - unchanged
         for one, other, writers in ((present, self, ran), (self, present, {*ran, *gone})):
             for writer, key, (old, new, mark) in one._writes():
-                counts = key in self._counters and _GREW in mark
-                if (
-                    writer in writers
-                    and _owner(key) in visible
-                    and mark not in _VARYING
-                    and not counts
-                ):
+                is_usual = mark in _VARYING or (key in self._counters and _GREW in mark)
+                if mark == _CACHED and _word(key) not in named:
+                    is_usual = not new or (one is present and self._is_as_cached(key, new))
+                if writer in writers and _owner(key) in visible and not is_usual:
                     held = other._values_after(writer, key, one._initial(key))
                     if new not in (held or {old}):
                         who = writer or "importing the test files"
@@ -111,6 +105,29 @@ class SharedState:
             if len(history) > 1 and all(_GREW in mark for *_, mark in history[1:])
             if _GREW in history[0][3] or history[0][1] in _UNSET
         }
+
+    @cached_property
+    def leftovers(self) -> set[Leftover]:
+        """The state that test files leave, apart from caches."""
+        return {
+            Leftover(
+                writer,
+                _owner(key),
+                _word(key),
+                _GREW if key in self._counters else mark if mark in _VARYING else "",
+            )
+            for writer, key, (_, _, mark) in self._writes()
+            if writer and mark != _CACHED
+        }
+
+    @cached_property
+    def _cache_entries(self) -> set[str]:
+        return {_entry(key) for _, key, (_, _, mark) in self._writes() if mark == _CACHED}
+
+    def _is_as_cached(self, key: str, new: str) -> bool:
+        """Return whether no recorded test made an entry of a cache, or one got this value."""
+        values = (write[2] for each in self._timelines for write in each.history.get(key, ()))
+        return _entry(key) not in self._cache_entries or new in values
 
     def _writes(self) -> Iterator[tuple[str, str, tuple[str, str, str]]]:
         for timeline in self._timelines:
@@ -132,12 +149,16 @@ def _name(key: str) -> str:
     return key.split("\n")[1]
 
 
-def _visible_to(files: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
-    """Return the nodes that some test files depend on."""
-    pending = [_SESSION, *(f"tests:{file}" for file in files)]
-    seen = set(pending)
-    for node in pending:
-        new = set(edges.get(node, ())) - seen
-        seen |= new
-        pending += new
-    return seen
+def _word(key: str) -> str:
+    """Return the name of the attribute or of the fixture that holds a value."""
+    name = _name(key)
+    return (
+        name.split()[2].partition(".")[0]
+        if name.startswith("the fixture ")
+        else name.rpartition(".")[2]
+    )
+
+
+def _entry(key: str) -> str:
+    """Return the part of a key that stands for an entry of a cache."""
+    return key.rpartition("\n")[0]

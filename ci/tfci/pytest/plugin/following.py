@@ -1,0 +1,165 @@
+"""Compares a module or an object with what it held before, and keeps no instance alive."""
+
+import sys
+import types
+from typing import TYPE_CHECKING, Any
+
+from .installed import is_own
+from .readers import (
+    CACHED_FUNCTION,
+    CONTAINERS,
+    Made,
+    fingerprint,
+    has_parts,
+    is_pytests,
+    named_entries,
+    reader_of,
+)
+from .values import SCALARS, address, attributes, label_of, module_of
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from .readers import Reader
+
+    # By address, the module and the attribute under which an object is followed.
+    Holders = dict[int, tuple[str, str]]
+    # The keys that lead to a value, and its old and new label.
+    Write = tuple[tuple[Any, ...], Any, Any]
+
+ABSENT = ("absent",)
+_DEPTH, _LIBRARY_DEPTH = 5, 2
+_MAX_OBJECTS = 3_000  # Below one module.
+_PLAIN_KINDS = (
+    type,
+    tuple,
+    types.FunctionType,
+    types.SimpleNamespace,
+    CACHED_FUNCTION,
+    *CONTAINERS,
+)
+
+
+class _Seen:
+    """What one object held when it was last read."""
+
+    __slots__ = (
+        "children",
+        "fingerprint",
+        "has_attributes",
+        "is_foreign",
+        "kind",
+        "labels",
+        "read",
+    )
+    read: "Reader"
+    has_attributes: bool
+    is_foreign: bool
+
+    def __init__(self) -> None:
+        self.kind: type | None = None
+        self.fingerprint: int | None = None
+        self.labels: dict[Any, Any] = {}
+        self.children: dict[Any, _Seen] = {}
+
+
+class Followed:
+    """Compares one module or object, and all below it, with what it held at the last reading."""
+
+    def __init__(
+        self, name: str, get: "Callable[[], Any]", public: bool, holders: "Holders"
+    ) -> None:
+        self._name = name
+        self._get = get
+        self._public = public
+        self._seen = _Seen()
+        self._budget = 0
+        self._writes: list[Write] | None = None  # The first reading has none.
+        # The attributes that the module has imported from another, which is read in their place.
+        self._imported: dict[str, tuple[str, str]] = {}
+        scope = dict(attributes(get())) if is_own(name) else {}
+        for key, value in scope.items():
+            if address(value) in holders and _is_held(holders[address(value)], value):
+                self._imported[key] = holders[address(value)]
+        self.read()
+        holders.update((address(scope[k]), (name, k)) for k in self._seen.children if k in scope)
+
+    def read(self) -> "list[Write]":
+        """Return the writes since the last reading."""
+        value, self._budget = self._get(), _MAX_OBJECTS
+        if value is not None:
+            scope = attributes(value)
+            for key, holder in list(self._imported.items()):
+                if not _is_held(holder, scope.get(key)):
+                    del self._imported[key]
+                    self._seen.fingerprint = None
+            depth = _LIBRARY_DEPTH if self._public else _DEPTH
+            self._compare(self._seen, value, (), depth, self._public)
+        writes, self._writes = self._writes, []
+        return writes or []
+
+    def _compare(self, seen: _Seen, value: Any, keys: Any, depth: int, public: bool) -> None:
+        """Add the writes to `value`, to which `keys` lead."""
+        self._budget -= 1
+        kind = type(value)
+        if seen.kind is not kind:
+            seen.kind, seen.read = kind, reader_of(kind) or (lambda _: {})
+            seen.has_attributes = not issubclass(kind, (dict, types.MappingProxyType))
+            seen.is_foreign = not (issubclass(kind, _PLAIN_KINDS) or is_own(module_of(kind)))
+        if seen.is_foreign and keys and not public:
+            depth, public = min(depth, _LIBRARY_DEPTH), True
+        entries = seen.read(value)
+        held = fingerprint(entries, are_attributes=seen.has_attributes) if entries else 0
+        if held is None or held != seen.fingerprint:
+            seen.fingerprint = held
+            self._relabel(seen, entries, keys, depth, public, public and kind is not dict)
+        if seen.children:
+            for key, child in seen.children.items():
+                if self._budget > 0:
+                    self._compare(child, entries.get(key), (*keys, key), depth - 1, public)
+
+    def _relabel(
+        self,
+        seen: _Seen,
+        entries: "Mapping[Any, Any]",
+        keys: Any,
+        depth: int,
+        public: bool,
+        hide_private: bool,
+    ) -> None:
+        labels, children = {}, {}
+        # A library's object may lead to all its others, as a logger does.
+        near = CONTAINERS if public and keys else object
+        for key, entry in named_entries(entries, hide_private):
+            is_plain_key = type(entries) is Made or address(type(key)) in SCALARS
+            name, label = key if is_plain_key else label_of(key, 4), label_of(entry)
+            if type(label) is tuple:
+                if is_pytests(label):
+                    continue
+                if label[0] == "module" and label[1] == f"{self._name}.{name}":
+                    label = ("submodule",)  # Whichever file imports it first sets this.
+                elif (
+                    depth > 1
+                    and is_plain_key
+                    and issubclass(type(entry), near)
+                    and (keys or key not in self._imported)
+                    and has_parts(entry, label, self._name)
+                ):
+                    children[key] = seen.children.get(key) or _Seen()
+            if is_plain_key or not is_pytests(name):
+                labels[name] = label
+        self._replace(seen, keys, labels, children)
+
+    def _replace(self, seen: _Seen, keys: Any, labels: Any, children: Any) -> None:
+        if self._writes is not None:
+            for key in {*seen.labels, *labels}:
+                old, new = seen.labels.get(key, ABSENT), labels.get(key, ABSENT)
+                if old is not new and (type(old) is not type(new) or old != new):
+                    self._writes.append(((*keys, key), old, new))
+        for key in seen.children.keys() - children.keys():
+            self._replace(seen.children[key], (*keys, key), {}, {})
+        seen.labels, seen.children = labels, children
+
+
+def _is_held(holder: "tuple[str, str]", value: Any) -> bool:
+    return attributes(sys.modules.get(holder[0])).get(holder[1], ABSENT) is value

@@ -1,0 +1,221 @@
+"""Reads what objects hold, without running any of their code."""
+
+import collections
+import functools
+import itertools
+import re
+import threading
+import types
+from gc import get_referents
+from typing import TYPE_CHECKING, Any
+from zlib import crc32
+
+from .installed import is_own
+from .values import (
+    address,
+    attributes,
+    bases_of,
+    flags_of,
+    label_of,
+    members_of,
+    module_of,
+    name_of,
+    origin_of,
+)
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping
+
+    Reader = Callable[[Any], Mapping[Any, Any]]
+
+CONTAINERS = (dict, list, set, collections.deque)
+CACHED_FUNCTION = type(functools.lru_cache(None)(int))
+_ARRAYS = (("numpy", "ndarray"), ("array", "array"), ("builtins", "bytearray"))
+# A logger's `parent` changes whenever a logger above it is made, and `inspect` has a cache.
+_PRIVATE_IN_LIBRARY = re.compile(r"^_|cache|^parent$|^modulesbyfile$")
+_SPECIAL_METHODS = ("__eq__", "__call__", "__init__", "__repr__", "__str__")
+_IS_HEAP_TYPE = 1 << 9  # Other classes cannot be changed.
+# A larger container or array is known by its size, and a larger cache is not read.
+_MAX_ENTRIES, _MAX_BYTES, _MAX_RESULTS = 2_000, 1 << 18, 32
+_MAX_PLACES = 100  # Of a list's later members, only the labels count.
+_OPAQUE_MODULES = ("mock", "typing", "_abc", "dataclasses")
+# By a class's address. The class is kept, so that no other gets that address.
+_known_readers: "dict[int, tuple[type, Reader | None]]" = {}
+
+
+class Made(dict):  # type: ignore[type-arg]
+    """Entries that are made anew for each reading."""
+
+
+_EMPTY = Made()
+
+
+class _Members(dict):  # type: ignore[type-arg]
+    """The members of a set or a deque, by their places."""
+
+
+class _OrderedMembers(_Members):
+    """The members of a list or a tuple, by their places."""
+
+
+def fingerprint(entries: "Mapping[Any, Any]", *, are_attributes: bool) -> "int | None":
+    """Return a number that is the same while the same objects are held, or None if unknown."""
+    kind = type(entries)
+    if kind is Made:  # New entries may have the addresses of the previous ones.
+        return None
+    # Hashing a name or a place is quicker than taking its address, and runs no code either.
+    keys = entries if are_attributes or kind is not dict else map(address, entries)
+    return hash((*keys, *map(address, entries.values())))
+
+
+def named_entries(entries: "Mapping[Any, Any]", public: bool) -> "Iterable[tuple[Any, Any]]":
+    """Return the entries that count, without private names and a library's caches."""
+    if isinstance(entries, _Members):
+        # Members are known by their labels, since their places depend on which tests have run.
+        members = [label for label in map(label_of, entries.values()) if not is_pytests(label)]
+        labels = {("member", label): True for label in members}
+        places = _MAX_PLACES if type(entries) is _OrderedMembers else 0
+        repeats = "_repeats", len(members) - len(labels)  # Instances of one class have one label.
+        return [*labels.items(), repeats, *itertools.islice(entries.items(), places)]
+    return [
+        (key, entry)
+        for key, entry in list(entries.items())
+        if type(key) is not str
+        or not (_PRIVATE_IN_LIBRARY.search(key) if public else key[:2] == "__")
+        or key in _SPECIAL_METHODS
+    ]
+
+
+def is_pytests(label: Any) -> bool:
+    """Return whether a value is one of pytest's own objects, which are not the tests' state."""
+    return origin_of(label).startswith("_pytest")
+
+
+def has_parts(value: Any, label: Any, module: str) -> bool:
+    """Return whether to look inside a value. Code is read with the module that defines it."""
+    if label[0] == "object":
+        return reader_of(type(value)) is not None
+    if label[0] == "tuple":
+        return any(type(part) is tuple and part[0] == "object" for part in label)
+    if label[0] != "code":
+        return False
+    is_defined_here = f"{label[1]}.".startswith(f"{module}.")
+    if type(value) is types.FunctionType:
+        is_wanted = is_defined_here or ("<locals>" in label[2] and is_own(label[1]))
+        return is_wanted and not all(map(callable, _read_function(value).values()))
+    return (
+        is_defined_here and issubclass(type(value), type) and bool(flags_of(value) & _IS_HEAP_TYPE)
+    )
+
+
+def reader_of(kind: type) -> "Reader | None":
+    """Return a function that gives what an instance holds, unless there is nothing to read."""
+    if address(kind) not in _known_readers:
+        _known_readers[address(kind)] = kind, _find_reader(kind)
+    return _known_readers[address(kind)][1]
+
+
+def _find_reader(kind: type) -> "Reader | None":
+    for base in CONTAINERS:
+        if issubclass(kind, base):
+            return functools.partial(_read_container, base)
+    for ancestor, reader in _READERS:
+        if issubclass(kind, ancestor):
+            return reader
+    if module_of(kind).endswith(_OPAQUE_MODULES):
+        return None
+    if name_of(kind) == "ContextVar":
+        return lambda value: {"value": value.get(None)}
+    if (module_of(kind), name_of(kind)) in _ARRAYS:
+        return _read_array
+    members = {
+        name: member.__get__
+        for base in bases_of(kind)
+        for name, member in members_of(base).items()
+        if (type(member) is types.MemberDescriptorType and "__slots__" in members_of(base))
+        or (type(member) is types.GetSetDescriptorType and _is_plain_dict(member))
+    }
+    if set(members) <= {"__dict__"}:
+        return members.get("__dict__")
+    return functools.partial(_read_slots, members)
+
+
+def _read_container(base: Any, value: Any) -> "Mapping[Any, Any]":
+    size = base.__len__(value)
+    if size > _MAX_ENTRIES:
+        return Made(length=size)
+    if base is not dict:
+        return (_OrderedMembers if base in (list, tuple) else _Members)(
+            enumerate(base.__iter__(value))
+        )
+    if type(value) is dict or type(value) is Made:
+        return value
+    return {label_of(key): entry for key, entry in list(dict.items(value))}
+
+
+def _read_slots(members: "dict[str, Any]", value: Any) -> "Mapping[Any, Any]":
+    found: dict[Any, Any] = {}
+    for name, get in members.items():
+        try:
+            found.update(get(value) if name == "__dict__" else {name: get(value)})
+        except (AttributeError, TypeError):
+            continue
+    return found
+
+
+def _read_function(function: Any) -> "Mapping[Any, Any]":
+    """Return a function's attributes, the variables of its closure and its mutable defaults."""
+    found = dict(function.__dict__)
+    defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+    found.update(pair for pair in enumerate(defaults) if issubclass(type(pair[1]), CONTAINERS))
+    for place, cell in enumerate(function.__closure__ or ()):
+        try:
+            found[function.__code__.co_freevars[place]] = cell.cell_contents
+        except ValueError:  # It has no value yet.
+            continue
+    return found
+
+
+def _read_cached_function(function: Any) -> "Mapping[Any, Any]":
+    """Return the results that `functools.lru_cache` holds for arguments which have a name."""
+    _, _, limit, size = function.cache_info()
+    if not 0 < size <= _MAX_RESULTS:
+        return {"cache": _EMPTY}
+    # Only the garbage collector can see them. With a limit, it lists each key before its result.
+    held = get_referents(function)
+    cache = [each for each in held if type(each) is dict and each is not function.__dict__][-1]
+    pairs, keys, rest = list(cache.items()), set(map(address, cache)), iter(held)
+    if limit is not None:
+        pairs = [(each, next(rest)) for each in rest if address(each) in keys]
+    labelled = ((label_of(key), result) for key, result in pairs)
+    return Made(cache=Made(pair for pair in labelled if "'object'" not in ascii(pair[0])))
+
+
+def _read_array(array: Any) -> "Mapping[Any, Any]":
+    try:
+        with memoryview(array) as view:
+            digest = crc32(view.tobytes()) if view.nbytes <= _MAX_BYTES else 0
+            return Made(content=f"{view.shape} {view.format} {digest}")
+    except (ValueError, BufferError):  # NumPy exports no buffer for dates.
+        return {}
+
+
+def _read_proxy(proxy: Any) -> "Mapping[Any, Any]":
+    (mapping,) = get_referents(proxy)
+    return _read_container(dict, mapping) if issubclass(type(mapping), dict) else {}
+
+
+def _is_plain_dict(member: Any) -> bool:
+    return (member.__doc__ or "").startswith("dictionary for instance variables")
+
+
+_READERS: "tuple[tuple[type, Reader], ...]" = (
+    (type, members_of),
+    (tuple, functools.partial(_read_container, tuple)),
+    (types.ModuleType, attributes),
+    (types.FunctionType, _read_function),
+    (CACHED_FUNCTION, _read_cached_function),
+    (types.MappingProxyType, _read_proxy),
+    (types.SimpleNamespace, lambda value: object.__getattribute__(value, "__dict__")),
+    (threading.local, lambda value: threading.local.__getattribute__(value, "__dict__")),
+)
