@@ -53,6 +53,7 @@ _ABOUT_THE_MACHINE = re.compile(
     r"|(GITHUB|RUNNER|CI|BUILD|BUILDKITE|XDG|SSH|TFCI)_\w*)$"
 )
 _SENTINEL = "tfci_pytest.names"
+_OVERFLOW_IS_FATAL = sys.version_info < (3, 10)  # They abort if the recursion then goes on.
 
 
 class Watcher:
@@ -140,6 +141,8 @@ class Watcher:
                 handler(*arguments)
         except RecursionError:
             self._missed = True
+            if _OVERFLOW_IS_FATAL:
+                raise
         except Exception:
             self._whole = False
 
