@@ -308,3 +308,18 @@ def test_a_check_for_a_path_is_a_dependency(record, affected, write):
     for count, path in enumerate(("docs/a/new.md", "docs/b/new.md", "generated/c"), 1):
         write(path, "")
         assert affected()["targets"] == ["test_a.py", "test_b.py", "test_c.py"][:count]
+
+
+def test_recording_adds_no_object_to_those_that_a_test_counts(record):
+    source = """
+        import gc
+        def helper(): pass
+        def test_it():
+            gc.disable()
+            before = len(gc.get_objects())
+            helper()
+            after = len(gc.get_objects())
+            gc.enable()
+            assert after == before
+        """
+    record(files={"test_a.py": source})

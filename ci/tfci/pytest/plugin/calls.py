@@ -7,6 +7,7 @@ from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from .installed import is_library
+from .values import address
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -27,6 +28,8 @@ class CallTracer:
 
     def __init__(self) -> None:
         self._called: list[CodeType] = []  # `sys.monitoring` is off for these.
+        # A growing list, or a tuple for each function, would fail a test that looks for leaks.
+        self._profiled: dict[int, CodeType] = {}
         self._found: set[tuple[str, str]] = set()
         self._depth = 0
         self._started, self._events = _clock(), 0
@@ -61,7 +64,8 @@ class CallTracer:
                 sys.setprofile(None)
             self._events += self._count_events()
             self._count_events = int
-            self._found.update(map(_NAME, self._drain()))
+            self._found.update(map(_NAME, (*self._drain(), *self._profiled.values())))
+            self._profiled.clear()
 
     def take(self) -> "list[tuple[str, str]]":
         """Return the file and the name of each function that was called since the last time."""
@@ -88,7 +92,7 @@ class CallTracer:
     def _profile(self) -> None:
         credit = _FIRST_EVENTS + (_clock() - self._started) * _EVENTS_PER_SECOND - self._events
         limit = left = min(max(int(credit) // 8, _MIN_EVENTS), _MAX_EVENTS)
-        add = self._found.add  # A list would grow, and fail a test that looks for memory leaks.
+        codes = self._profiled
 
         def profiler(frame: Any, event: str, _argument: Any) -> None:
             nonlocal left
@@ -96,7 +100,8 @@ class CallTracer:
             if left < 0:
                 sys.setprofile(None)
             elif event == "call":
-                add(_NAME(frame.f_code))
+                code = frame.f_code
+                codes[address(code)] = code
 
         self._profiler, self._count_events = profiler, lambda: limit - left
         sys.setprofile(profiler)
