@@ -1,6 +1,7 @@
 """The plugin notices each change to an object that it follows, and disturbs none."""
 
 import functools
+import gc
 import weakref
 from types import SimpleNamespace
 
@@ -26,6 +27,8 @@ def cached(limit, value):
 
 HOLDERS = {
     "dict": lambda value: {"key": value, 1: 2},
+    "class key": lambda value: {int: value},
+    "partial": lambda value: functools.partial(print, end=value),
     "list": lambda value: [0, value],
     "tuple": lambda value: (0, [value]),
     "instance": lambda value: SimpleNamespace(name=value),
@@ -59,5 +62,14 @@ def test_following_keeps_no_instance_alive(holder):
     scope, reference = {"held": HOLDERS[holder]([value])}, weakref.ref(value)
     followed = follow(scope)
     del value, scope["held"]
+    assert reference() is None
+    assert followed.read()
+
+
+def test_following_keeps_no_class_alive():
+    scope = {"held": type("Temporary", (), {})()}
+    followed, reference = follow(scope), weakref.ref(type(scope["held"]))
+    scope.clear()
+    gc.collect()
     assert reference() is None
     assert followed.read()

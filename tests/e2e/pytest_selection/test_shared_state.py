@@ -18,7 +18,9 @@ SHARED = {
             global calls
             calls += 1
             return CACHE.setdefault(n, n * n)
-        import array, functools, os
+        import array, functools, os, re, weakref
+        BY_TYPE, PATTERN, NAMES = {int: []}, re.compile("a"), frozenset("a")
+        WEAK, cache, scale = weakref.WeakValueDictionary(), Config(), functools.partial(square, n=2)
         ORDER, PAIR, WEIGHTS = [1, 2], (Config(), 1), array.array("d", [0])
         def make_switch():
             value = 0
@@ -60,23 +62,37 @@ STATES = {
     "array": ("shared.WEIGHTS[0] = 1", "shared.WEIGHTS[0]"),
     "closure": ("shared.switch(1)", "shared.switch()"),
     "default": ("shared.remember(1)", "shared.remember()"),
+    "inspected": ("shared.square(4)", "4 in shared.CACHE"),
+    "keyed": ("shared.BY_TYPE[int].append(1)", "shared.BY_TYPE[int]"),
+    "pattern": ("shared.PATTERN = os.sys.modules['re'].compile('b')", "shared.PATTERN.match('b')"),
+    "partial": ("shared.scale.keywords['n'] = 3", "shared.scale() == 9"),
+    "frozen": ("shared.NAMES = frozenset('b')", "'b' in shared.NAMES"),
+    "weak": ("shared.WEAK['k'] = shared.Config", "shared.WEAK"),
+    "option": ("shared.cache.strict = True", "shared.cache.strict"),
+    "argv": ("os.sys.argv.append('-z')", "'-z' in os.sys.argv"),
+    "logger": ("logging.getLogger('a').setLevel(5)", "logging.getLogger('a.b').isEnabledFor(5)"),
+    "dispatch": ("shared.show.register(int, str)", "shared.show(1)"),
+    "path": ("os.sys.path.append(os.path.abspath('lib'))", "os.sys.path[-1].endswith('lib')"),
+}
+# A test that finds no entry in a cache makes its own, so only a wrong entry counts.
+CACHES = {
     "result": ("shared.options()['k'] = 1", "'k' in shared.options()"),
     "cached": ("os.environ['M'] = 'x'; shared.mode('M'); del os.environ['M']", "shared.mode('M')"),
     "entry": ("shared.CACHE[3] = 0", "shared.square(3) == 0"),
-    "inspected": ("shared.square(4)", "4 in shared.CACHE"),
-    "dispatch": ("shared.show.register(int, str)", "shared.show(1)"),
-    "path": ("os.sys.path.append(os.path.abspath('lib'))", "os.sys.path[-1].endswith('lib')"),
+    "removed": ("shared.options().pop('mode')", "'mode' not in shared.options()"),
 }
 
 
 def a_test(body, top=""):
-    return f"import colorsys, decimal, os, shared\n{top}\ndef test_it(box):\n    {body}\n"
+    return f"import colorsys, decimal, logging, os, shared\n{top}\ndef test_it(box):\n    {body}\n"
 
 
-@pytest.mark.parametrize("way", STATES)
-@pytest.mark.parametrize("change", ["adds", "removes"])
+@pytest.mark.parametrize(
+    ("way", "change"),
+    [*((way, "adds") for way in STATES | CACHES), *((way, "removes") for way in list(STATES)[:9])],
+)
 def test_a_change_to_what_a_file_leaves_for_another_is_seen(record, tfci, write, out, way, change):
-    writing, seeing = STATES[way]
+    writing, seeing = (STATES | CACHES)[way]
     before, after = ("pass", writing) if change == "adds" else (writing, "pass")
     check = f"assert bool({seeing}) == {change == 'removes'}"
     record(files={**SHARED, "test_a.py": a_test(before), "test_b.py": a_test(check)})
@@ -113,6 +129,26 @@ def test_code_and_files_that_another_test_file_leaves_are_dependencies(record, a
     assert len(affected()["targets"]) == 4
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "check"),
+    [
+        ("import logging.handlers", "", "logging.handlers"),
+        (
+            "import shared",
+            "import shared\nclass New(shared.Config): 1",
+            "not shared.Config.__subclasses__()",
+        ),
+    ],
+)
+def test_a_module_that_a_test_reaches_without_importing_it_counts(
+    record, tfci, write, before, after, check
+):
+    files = {"test_a.py": a_test(f"assert {check}"), "test_b.py": a_test("pass", "import other")}
+    record(files={**SHARED, **files, "other.py": before})
+    write("other.py", after)
+    assert tfci("run", "j", "--base", "HEAD").exit_code == 1
+
+
 def test_a_module_that_loads_a_temporary_file_does_not_link_its_users(record, affected, tmp_path):
     source = """
         import core, tempfile, {0}
@@ -131,7 +167,7 @@ def test_a_module_that_loads_a_temporary_file_does_not_link_its_users(record, af
 
 def test_caches_and_counters_do_not_run_more_tests(record, tfci, write, out):
     using = "assert shared.square(3) == 9 and shared.options()"
-    files = {f"test_{name}.py": a_test(using) for name in "ab"}
+    files = {"test_a.py": a_test(using), "test_b.py": a_test(f"{using}; shared.mode('old')")}
     record(files={**SHARED, **files, "test_c.py": a_test("shared.mode('later')")})
     write(
         "test_b.py", a_test(f"{using}; shared.square(4), shared.mode('new'), shared.mode('later')")
@@ -233,6 +269,16 @@ def test_a_failure_is_confirmed_with_the_files_whose_state_it_uses(record, tfci,
     write("core.py", "def f(x): return 0")
     assert tfci("run", "j", "--base", "HEAD").exit_code == 1
     assert set(outcomes(out)) == {"test_c.test_it", *(["test_b.test_it"] if start else [])}
+
+
+def test_a_failure_for_want_of_a_cache_entry_does_not_count(record, tfci, write):
+    store = "_cache = {}\ndef put(): _cache[1] = 1\ndef get(): return _cache[1]"
+    files = {
+        f"test_{n}.py": a_test(f"store.{f}()", "import store") for n, f in ((1, "put"), (2, "get"))
+    }
+    record(files={**SHARED, **files, "store.py": store})
+    write("test_2.py", files["test_2.py"] + "# Changed.\n")
+    assert tfci("run", "j", "--base", "HEAD").exit_code == 0
 
 
 def test_recording_survives_a_fake_file_system(record, tmp_path):

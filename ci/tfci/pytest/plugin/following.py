@@ -1,21 +1,22 @@
 """Compares a module or an object with what it held before, and keeps no instance alive."""
 
+import functools
 import sys
 import types
+import weakref
 from typing import TYPE_CHECKING, Any
 
 from .installed import is_own
 from .readers import (
     CACHED_FUNCTION,
     CONTAINERS,
-    Made,
     fingerprint,
     has_parts,
     is_pytests,
-    named_entries,
+    labelled_entries,
     reader_of,
 )
-from .values import SCALARS, address, attributes, label_of, module_of
+from .values import address, attributes, is_anonymous, label_of, module_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -33,6 +34,7 @@ _MAX_OBJECTS = 3_000  # Below one module.
 _PLAIN_KINDS = (
     type,
     tuple,
+    functools.partial,
     types.FunctionType,
     types.SimpleNamespace,
     CACHED_FUNCTION,
@@ -50,6 +52,7 @@ class _Seen:
         "is_foreign",
         "kind",
         "labels",
+        "place",
         "read",
     )
     read: "Reader"
@@ -57,7 +60,8 @@ class _Seen:
     is_foreign: bool
 
     def __init__(self) -> None:
-        self.kind: type | None = None
+        self.kind: Callable[[], Any] = int  # A weak reference to its class.
+        self.place = 0  # Among the entries of the object above it.
         self.fingerprint: int | None = None
         self.labels: dict[Any, Any] = {}
         self.children: dict[Any, _Seen] = {}
@@ -102,21 +106,23 @@ class Followed:
         """Add the writes to `value`, to which `keys` lead."""
         self._budget -= 1
         kind = type(value)
-        if seen.kind is not kind:
-            seen.kind, seen.read = kind, reader_of(kind) or (lambda _: {})
+        if seen.kind() is not kind:
+            seen.kind, seen.read = weakref.ref(kind), reader_of(kind) or (lambda _: {})
             seen.has_attributes = not issubclass(kind, (dict, types.MappingProxyType))
             seen.is_foreign = not (issubclass(kind, _PLAIN_KINDS) or is_own(module_of(kind)))
         if seen.is_foreign and keys and not public:
             depth, public = min(depth, _LIBRARY_DEPTH), True
         entries = seen.read(value)
-        held = fingerprint(entries, are_attributes=seen.has_attributes) if entries else 0
+        values = list(entries.values())
+        held = fingerprint(entries, values, are_attributes=seen.has_attributes) if values else 0
         if held is None or held != seen.fingerprint:
             seen.fingerprint = held
             self._relabel(seen, entries, keys, depth, public, public and kind is not dict)
         if seen.children:
             for key, child in seen.children.items():
-                if self._budget > 0:
-                    self._compare(child, entries.get(key), (*keys, key), depth - 1, public)
+                # Another thread may have added an entry meanwhile.
+                if self._budget > 0 and child.place < len(values):
+                    self._compare(child, values[child.place], (*keys, key), depth - 1, public)
 
     def _relabel(
         self,
@@ -130,25 +136,26 @@ class Followed:
         labels, children = {}, {}
         # A library's object may lead to all its others, as a logger does.
         near = CONTAINERS if public and keys else object
-        for key, entry in named_entries(entries, hide_private):
-            is_plain_key = type(entries) is Made or address(type(key)) in SCALARS
-            name, label = key if is_plain_key else label_of(key, 4), label_of(entry)
+        for place, key, entry in labelled_entries(entries, hide_private):
+            label = label_of(entry)
             if type(label) is tuple:
-                if is_pytests(label):
+                if is_pytests(label) or self._is_submodule(key, label):
                     continue
-                if label[0] == "module" and label[1] == f"{self._name}.{name}":
-                    label = ("submodule",)  # Whichever file imports it first sets this.
-                elif (
+                if (
                     depth > 1
-                    and is_plain_key
                     and issubclass(type(entry), near)
                     and (keys or key not in self._imported)
+                    and not is_anonymous(key)
                     and has_parts(entry, label, self._name)
                 ):
                     children[key] = seen.children.get(key) or _Seen()
-            if is_plain_key or not is_pytests(name):
-                labels[name] = label
+                    children[key].place = place
+            labels[key] = label
         self._replace(seen, keys, labels, children)
+
+    def _is_submodule(self, key: Any, label: Any) -> bool:
+        """Return whether an entry is one that an import sets. `state.py` notes those."""
+        return bool(label[0] == "module" and type(key) is str and label[1] == f"{self._name}.{key}")
 
     def _replace(self, seen: _Seen, keys: Any, labels: Any, children: Any) -> None:
         if self._writes is not None:

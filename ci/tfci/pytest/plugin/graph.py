@@ -1,6 +1,7 @@
 """Completes the watcher's graph, and reduces it to what can change in a checkout."""
 
 import collections
+import functools
 import os
 import re
 import sys
@@ -41,7 +42,7 @@ def portable_graph(watcher: Watcher, root: str) -> "dict[str, list[str]]":
     for source, target in [
         *_unresolved_modules(watcher),
         *_submodule_uses(watcher),
-        *_native(),
+        *_hidden_imports(),
         *_written_files(watcher),
     ]:
         edges[source].add(target)
@@ -128,8 +129,11 @@ def _submodule_uses(watcher: Watcher) -> "Iterator[tuple[str, str]]":
                     yield source, f"{node}.{child}"
 
 
-def _native() -> "Iterator[tuple[str, str]]":
-    """Link an extension module to all of its package, since compiled imports cannot be seen."""
+def _hidden_imports() -> "Iterator[tuple[str, str]]":
+    """Link modules to those that they may use with no import that can be seen.
+
+    An extension may use all of its package, and `__subclasses__` finds the classes of any module.
+    """
     files = {
         name: attributes(module).get("__file__") for name, module in sys.modules.copy().items()
     }
@@ -140,6 +144,8 @@ def _native() -> "Iterator[tuple[str, str]]":
             for other in own:
                 if other.partition(".")[0] == package and not _TEST_MODULE.search(other):
                     yield f"file:{file}", f"module:{other}"
+        elif "__subclasses__" in _attributes_in(file):
+            yield from ((f"file:{file}", f"module:{other}") for other in own)
 
 
 def _written_files(watcher: Watcher) -> "Iterator[tuple[str, str]]":
@@ -153,6 +159,7 @@ def _written_files(watcher: Watcher) -> "Iterator[tuple[str, str]]":
             yield from ((node, writer) for writer in writers)
 
 
+@functools.lru_cache(None)
 def _attributes_in(path: str) -> "set[str]":
     with suppress(OSError), open(path, "rb") as file:
         return {name.decode() for name in set(_ATTRIBUTE.findall(file.read()))}

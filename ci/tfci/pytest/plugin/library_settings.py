@@ -13,7 +13,8 @@ from .values import RandomState, module_of
 # The functions and attributes that give them. None of these may have a side effect.
 _SETTINGS = {
     "os": ("getcwd",),
-    "sys": ("getrecursionlimit",),
+    "sys": ("getrecursionlimit", "argv"),
+    "asyncio.events": ("_event_loop_policy._local._set_called",),  # After `asyncio.run`.
     "gc": ("isenabled",),
     "time": ("tzname",),
     "socket": ("getdefaulttimeout",),
@@ -52,6 +53,11 @@ def settings_of(name: str) -> "dict[str, Any]":
             parts = value.items() if isinstance(value, dict) else [(path, value)]
             for key, part in parts:
                 found[key] = _text_of_setting(part)
+    for logger in (
+        list(sys.modules[name].root.manager.loggerDict.values()) if name == "logging" else ()
+    ):
+        if getattr(logger, "level", 0):
+            found[f"level of {logger.name}"] = str(logger.level)
     return found
 
 

@@ -2,10 +2,10 @@
 
 import collections
 import functools
-import itertools
 import re
 import threading
 import types
+import weakref
 from gc import get_referents
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
@@ -16,6 +16,7 @@ from .values import (
     attributes,
     bases_of,
     flags_of,
+    is_anonymous,
     label_of,
     members_of,
     module_of,
@@ -24,7 +25,7 @@ from .values import (
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping
+    from collections.abc import Callable, Iterator, Mapping
 
     Reader = Callable[[Any], Mapping[Any, Any]]
 
@@ -39,8 +40,8 @@ _IS_HEAP_TYPE = 1 << 9  # Other classes cannot be changed.
 _MAX_ENTRIES, _MAX_BYTES, _MAX_RESULTS = 2_000, 1 << 18, 32
 _MAX_PLACES = 100  # Of a list's later members, only the labels count.
 _OPAQUE_MODULES = ("mock", "typing", "_abc", "dataclasses")
-# By a class's address. The class is kept, so that no other gets that address.
-_known_readers: "dict[int, tuple[type, Reader | None]]" = {}
+# By a class's address, which another class may get later.
+_known_readers: "dict[int, tuple[Callable[[], Any], Reader | None]]" = {}
 
 
 class Made(dict):  # type: ignore[type-arg]
@@ -58,32 +59,40 @@ class _OrderedMembers(_Members):
     """The members of a list or a tuple, by their places."""
 
 
-def fingerprint(entries: "Mapping[Any, Any]", *, are_attributes: bool) -> "int | None":
+def fingerprint(
+    entries: "Mapping[Any, Any]", values: "list[Any]", *, are_attributes: bool
+) -> "int | None":
     """Return a number that is the same while the same objects are held, or None if unknown."""
     kind = type(entries)
     if kind is Made:  # New entries may have the addresses of the previous ones.
         return None
     # Hashing a name or a place is quicker than taking its address, and runs no code either.
     keys = entries if are_attributes or kind is not dict else map(address, entries)
-    return hash((*keys, *map(address, entries.values())))
+    return hash((*keys, *map(address, values)))
 
 
-def named_entries(entries: "Mapping[Any, Any]", public: bool) -> "Iterable[tuple[Any, Any]]":
-    """Return the entries that count, without private names and a library's caches."""
+def labelled_entries(
+    entries: "Mapping[Any, Any]", public: bool
+) -> "Iterator[tuple[int, Any, Any]]":
+    """Yield the place, the key's label and the value of each entry that counts.
+
+    Private names and a library's caches do not. An entry that sums up others has the place -1.
+    """
+    pairs = list(entries.items())
     if isinstance(entries, _Members):
         # Members are known by their labels, since their places depend on which tests have run.
         members = [label for label in map(label_of, entries.values()) if not is_pytests(label)]
-        labels = {("member", label): True for label in members}
-        places = _MAX_PLACES if type(entries) is _OrderedMembers else 0
-        repeats = "_repeats", len(members) - len(labels)  # Instances of one class have one label.
-        return [*labels.items(), repeats, *itertools.islice(entries.items(), places)]
-    return [
-        (key, entry)
-        for key, entry in list(entries.items())
-        if type(key) is not str
-        or not (_PRIVATE_IN_LIBRARY.search(key) if public else key[:2] == "__")
-        or key in _SPECIAL_METHODS
-    ]
+        yield from ((-1, ("member", label), True) for label in set(members))
+        yield -1, "_repeats", len(members) - len(set(members))
+        del pairs[_MAX_PLACES if type(entries) is _OrderedMembers else 0 :]
+    for place, (key, value) in enumerate(pairs):
+        if type(key) is not str:
+            if not is_pytests(label_of(key)):
+                yield place, label_of(key, 4), value
+        elif key in _SPECIAL_METHODS or not (
+            _PRIVATE_IN_LIBRARY.search(key) if public else key[:2] == "__"
+        ):
+            yield place, key, value
 
 
 def is_pytests(label: Any) -> bool:
@@ -96,7 +105,7 @@ def has_parts(value: Any, label: Any, module: str) -> bool:
     if label[0] == "object":
         return reader_of(type(value)) is not None
     if label[0] == "tuple":
-        return any(type(part) is tuple and part[0] == "object" for part in label)
+        return is_anonymous(label)
     if label[0] != "code":
         return False
     is_defined_here = f"{label[1]}.".startswith(f"{module}.")
@@ -110,9 +119,10 @@ def has_parts(value: Any, label: Any, module: str) -> bool:
 
 def reader_of(kind: type) -> "Reader | None":
     """Return a function that gives what an instance holds, unless there is nothing to read."""
-    if address(kind) not in _known_readers:
-        _known_readers[address(kind)] = kind, _find_reader(kind)
-    return _known_readers[address(kind)][1]
+    known = _known_readers.get(address(kind))
+    if not known or known[0]() is not kind:
+        known = _known_readers[address(kind)] = weakref.ref(kind), _find_reader(kind)
+    return known[1]
 
 
 def _find_reader(kind: type) -> "Reader | None":
@@ -135,9 +145,18 @@ def _find_reader(kind: type) -> "Reader | None":
         if (type(member) is types.MemberDescriptorType and "__slots__" in members_of(base))
         or (type(member) is types.GetSetDescriptorType and _is_plain_dict(member))
     }
-    if set(members) <= {"__dict__"}:
-        return members.get("__dict__")
-    return functools.partial(_read_slots, members)
+    # A descriptor keeps its class alive, so it is used only for slots or to get past a property.
+    if list(members) == ["__dict__"]:
+        first = next(
+            members_of(b)["__dict__"] for b in bases_of(kind) if "__dict__" in members_of(b)
+        )
+        if type(first) is types.GetSetDescriptorType and _is_plain_dict(first):
+            return _read_attributes
+    return functools.partial(_read_slots, members) if members else None
+
+
+def _read_attributes(value: Any) -> "Mapping[Any, Any]":
+    return object.__getattribute__(value, "__dict__")  # type: ignore[no-any-return]
 
 
 def _read_container(base: Any, value: Any) -> "Mapping[Any, Any]":
@@ -187,17 +206,27 @@ def _read_cached_function(function: Any) -> "Mapping[Any, Any]":
     pairs, keys, rest = list(cache.items()), set(map(address, cache)), iter(held)
     if limit is not None:
         pairs = [(each, next(rest)) for each in rest if address(each) in keys]
-    labelled = ((label_of(key), result) for key, result in pairs)
-    return Made(cache=Made(pair for pair in labelled if "'object'" not in ascii(pair[0])))
+    results = Made(
+        pair for pair in ((label_of(k), v) for k, v in pairs) if not is_anonymous(pair[0])
+    )
+    # An entry that a test removes before the first reading would otherwise leave no trace.
+    sizes = {("size", key): len(value) for key, value in results.items() if type(value) is dict}
+    return Made(cache=Made({**results, **sizes}))
+
+
+def _read_partial(function: Any) -> "Mapping[Any, Any]":
+    return {
+        name: getattr(functools.partial, name).__get__(function)
+        for name in ("func", "args", "keywords")
+    }
 
 
 def _read_array(array: Any) -> "Mapping[Any, Any]":
-    try:
-        with memoryview(array) as view:
-            digest = crc32(view.tobytes()) if view.nbytes <= _MAX_BYTES else 0
-            return Made(content=f"{view.shape} {view.format} {digest}")
-    except (ValueError, BufferError):  # NumPy exports no buffer for dates.
-        return {}
+    # A memoryview would keep another thread from resizing it.
+    is_numpy = hasattr(array, "nbytes")
+    size = array.nbytes if is_numpy else len(array)
+    content = b"" if size > _MAX_BYTES else array.tobytes() if is_numpy else bytes(array)
+    return Made(content=f"{array.shape if is_numpy else size} {crc32(content)}")
 
 
 def _read_proxy(proxy: Any) -> "Mapping[Any, Any]":
@@ -216,6 +245,8 @@ _READERS: "tuple[tuple[type, Reader], ...]" = (
     (types.FunctionType, _read_function),
     (CACHED_FUNCTION, _read_cached_function),
     (types.MappingProxyType, _read_proxy),
-    (types.SimpleNamespace, lambda value: object.__getattribute__(value, "__dict__")),
+    (types.SimpleNamespace, _read_attributes),
+    (frozenset, functools.partial(_read_container, frozenset)),
+    (functools.partial, _read_partial),
     (threading.local, lambda value: threading.local.__getattribute__(value, "__dict__")),
 )

@@ -33,6 +33,7 @@ _BUSY_MODULES = (
     *("pytest", "doctest", "hypothesis", "sys", "warnings", "linecache", "tempfile"),
 )
 _CACHE = re.compile(r"(?i)cache|memo(?!ry)")
+_PUBLIC_SUBMODULE = re.compile(r"\w+(\.[A-Za-z]\w*)+")
 _UUID = re.compile(r"^[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}$")
 _NOW, _A_WEEK = time.time(), 7 * 86_400
 
@@ -47,6 +48,7 @@ class State:
         self._temporary = join(os.path.realpath(os.environ.get("TMPDIR") or "/tmp"), "")
         self._followed: dict[tuple[str, str], Followed] = {}
         self._holders: Holders = {}
+        self._modules = set(sys.modules)
         for name in LIBRARIES:
             self.follow_loaded(name)
         self.follow(SESSION, "os.environ", variables)
@@ -83,6 +85,10 @@ class State:
         for (owner, name), followed in self._followed.copy().items():
             for write in followed.read():
                 found.setdefault(owner, []).append(self._describe(name, *write))
+        # Any code can reach a submodule as an attribute, once some other code has imported it.
+        before, self._modules = self._modules, set(sys.modules)
+        for name in filter(_PUBLIC_SUBMODULE.fullmatch, map(str, self._modules - before)):
+            found.setdefault(SESSION, []).append((name, ["", "loaded", "submodule"], ""))
         return found
 
     def _own_import_paths(self) -> "set[str]":
@@ -99,6 +105,8 @@ class State:
         parts = [f"{name}.{first}" if is_named else name]
         is_replaced = old is not ABSENT and new is not ABSENT
         entry = _cache_entry(keys)
+        if entry == keys and type(new) is bool and type(keys[-1]) is str:  # An option of the cache.
+            entry = ()
         for each in filter(None, (entry, tuple(others) if is_named and not entry else keys)):
             parts.append(self._digest(each, 6))
         if entry and not is_replaced:
@@ -109,21 +117,27 @@ class State:
         return "\n".join(parts), [self._digest(old, 4), self._digest(new, 4), mark], origin
 
     def _digest(self, label: Any, length: int) -> str:
-        """Digest a label. Values that are new in each run count as equal."""
+        """Digest a label, without the secrets in it."""
         if label is ABSENT or label is None:
             return "" if label else "None"
-        if isinstance(label, str):
-            label = _UUID.sub("an id", label.replace(self._root, ""))
-            label = "a temporary path" if label.startswith(self._temporary) else label
-        elif isinstance(label, (int, float)) and (_is_a_time(label) or label == self._pid):
-            label = "a time or an id"
+        label = self._steady(label)
         try:
-            text = ascii(label).replace(self._root, "")
+            text = ascii(label)
         except ValueError:  # Python refuses to write out a very large integer.
             text = "a large number"
         for value, name in self._secrets.items():
             text = text.replace(value, name)
         return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+    def _steady(self, label: Any) -> Any:
+        """Replace the values that are new in each run."""
+        if type(label) is tuple:
+            return tuple(map(self._steady, label))
+        if isinstance(label, str):
+            label = _UUID.sub("an id", label.replace(self._root, ""))
+            return "a temporary path" if label.startswith(self._temporary) else label
+        varies = isinstance(label, (int, float)) and (_is_a_time(label) or label == self._pid)
+        return "a time or an id" if varies else label
 
 
 def _cache_entry(keys: "tuple[Any, ...]") -> "tuple[Any, ...]":
@@ -136,8 +150,8 @@ def _cache_entry(keys: "tuple[Any, ...]") -> "tuple[Any, ...]":
 
 def _mark(key: Any, old: Any, new: Any) -> str:
     """Return the kind of a write. `selection/shared_state.py` lists them."""
-    if type(new) is tuple and new[0] in ("submodule", "random"):
-        return str(new[0])
+    if type(new) is tuple and new[0] == "random":
+        return "random"
     is_scalar = old is not None and type(old) is not tuple
     mark = "set" if is_scalar and new is not ABSENT and str(key)[:1] != "_" else ""
     return (

@@ -1,15 +1,20 @@
 """Describes objects, without running any of their code."""
 
 import enum
+import functools
+import re
 import types
+import weakref
 from typing import Any
 
 address = object.__hash__  # `id` is slow, since it raises an audit event.
 SCALARS = frozenset(map(address, (type(None), bool, int, float, complex, str, bytes)))
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType)
-# The classes of these modules, with these endings, are known by their text.
-_TEXT_MODULES = ("pathlib", "pathlib._local", "decimal", "torch", "numpy")
-_TEXT_CLASSES = ("Path", "Decimal", "dtype", "device", "32", "64")
+# The instances of these classes are known by their text.
+_TEXT_CLASSES = re.compile(
+    r"pathlib.*Path|decimal\.Decimal|fractions\.Fraction|builtins\.range|datetime\.timedelta"
+    r"|re\.Pattern|torch\.(dtype|device)|numpy\.(dtype.*|bool_?|[a-z]+\d+)"
+)
 _module_of, name_of, members_of, bases_of, flags_of = (
     type.__dict__[f"__{name}__"].__get__ for name in ("module", "qualname", "dict", "mro", "flags")
 )
@@ -60,12 +65,26 @@ def label_of(value: Any, depth: int = 2) -> Any:
         return "random", int(value)
     if issubclass(kind, enum.Enum):
         return "member", name_of(kind), vars(value).get("_name_")
-    module, name = module_of(kind), name_of(kind)
-    if module in _TEXT_MODULES and name.endswith(_TEXT_CLASSES):
-        return str(value)
-    return "object", module, name
+    if issubclass(kind, weakref.ref):
+        return "weak", label_of(weakref.ref.__call__(value), 0)
+    label = "object", module_of(kind), name_of(kind)
+    return str(value) if _is_text(label) else label
+
+
+@functools.lru_cache(None)
+def _is_text(label: "tuple[str, ...]") -> bool:
+    return bool(_TEXT_CLASSES.fullmatch(".".join(label[1:])))
 
 
 def origin_of(label: Any) -> str:
     """Return the module that defines a value or its class."""
-    return label[1] if type(label) is tuple and label[0] in ("code", "object") else ""
+    if type(label) is not tuple or not label:
+        return ""
+    if label[0] == "weak":
+        return origin_of(label[1])
+    return label[1] if label[0] in ("code", "object") else ""
+
+
+def is_anonymous(label: Any) -> bool:
+    """Return whether a label stands for any instance of some class, and not for one value."""
+    return type(label) is tuple and (label[:1] == ("object",) or any(map(is_anonymous, label)))

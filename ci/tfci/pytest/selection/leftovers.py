@@ -9,7 +9,7 @@ from pathlib import Path
 from tfci.pytest.events import Collection, Session
 from tfci.pytest.selection.affected import Affected
 from tfci.pytest.selection.record import SESSION, Record, visible_to
-from tfci.pytest.selection.shared_state import RANDOM, SUBMODULE, SharedState
+from tfci.pytest.selection.shared_state import CACHED, RANDOM, SUBMODULE, SharedState
 from tfci.util.files import read_text
 
 
@@ -75,6 +75,8 @@ class Leftovers:
         for writer, owner, word, mark in self._affected.state.leftovers:
             if mark == SUBMODULE:
                 is_used = f"'{word}'" in failures
+            elif mark == CACHED:
+                is_used = f"{owner[5:]}:" in failures and word in failures
             elif mark == RANDOM:
                 is_used = not files.isdisjoint(self._files_with_seeded_numbers)
             else:

@@ -29,7 +29,6 @@ from tfci.pytest.selection.state import Surroundings, credential_names, probe, t
 from tfci.pytest.selection.variables import may_vary
 from tfci.python.plan import Install
 from tfci.settings.variables import DECLARED
-from tfci.util.files import read_text
 from tfci.util.plurals import plural
 
 if TYPE_CHECKING:
@@ -228,8 +227,9 @@ class SelectorRun:
             if file in leaving:
                 return f"{file} leaves {leaving[file]} changed, which the changed code now uses"
         unchanged.difference_update(affected.test_files())  # A process may run changed code.
-        texts = {file: read_text(self._settings.root / file) for file in readers}
-        return affected.state.difference(self._latest, texts, unchanged, gone)
+        return affected.state.difference(
+            self._latest, readers, unchanged, gone, self._settings.root
+        )
 
     def _compare(self, folder: Path) -> tuple[str, Affected | None]:
         """Return why every test must run, if so, and the comparison with the record, if any."""

@@ -3,15 +3,17 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from tfci.pytest.selection.record import SESSION, Record, Writes, visible_to
+from tfci.util.files import read_text
 
 # The marks of a write: a public scalar that was replaced, a number that grew, the state of random
 # numbers, an imported submodule, and an entry of a cache. The first two may come together.
-_SET, _GREW, RANDOM, SUBMODULE, _CACHED = "set", "grew", "random", "submodule", "cached"
+_SET, _GREW, RANDOM, SUBMODULE, CACHED = "set", "grew", "random", "submodule", "cached"
 _VARYING = (RANDOM, SUBMODULE)
 _UNSET = ("", "None")
 _CACHE_NAME = re.compile(r"(?i)\b\w*(?:cache|memo)\w*")
@@ -23,7 +25,7 @@ class Leftover(NamedTuple):
     writer: str
     owner: str  # The node of the module that holds it, or the session.
     word: str  # By which code refers to it.
-    mark: str  # Empty, unless it is a counter, random numbers or a submodule.
+    mark: str  # Empty, unless it is a cache, a counter, random numbers or a submodule.
 
 
 class _Timeline:
@@ -71,28 +73,33 @@ class SharedState:
         return found
 
     def difference(
-        self, now: Record, readers: Mapping[str, str], unchanged: set[str], gone: set[str]
+        self, now: Record, readers: Collection[str], unchanged: set[str], gone: set[str], root: Path
     ) -> str:
         """Describe state that the `readers` can see and that is not as recorded, if any.
 
-        `readers` has the text of each file. The `unchanged` files would write the same in a full
-        run, and the `gone` ones have no tests.
+        The `unchanged` files would write the same in a full run, and the `gone` ones have no tests.
         """
         visible = visible_to(readers, self._record.edges) | visible_to(readers, now.edges)
         # A test that names a cache may look at any of its entries.
-        named = {word for text in readers.values() for word in _CACHE_NAME.findall(text)}
+        named = {word for file in readers for word in _CACHE_NAME.findall(read_text(root / file))}
         present = SharedState(now)
         ran = {writer for timeline in present._timelines for writer in timeline.turns} - unchanged
         for one, other, writers in ((present, self, ran), (self, present, {*ran, *gone})):
             for writer, key, (old, new, mark) in one._writes():
-                is_usual = mark in _VARYING or (key in self._counters and _GREW in mark)
-                if mark == _CACHED and _word(key) not in named:
-                    is_usual = not new or (one is present and self._is_as_cached(key, new))
-                if writer in writers and _owner(key) in visible and not is_usual:
-                    held = other._values_after(writer, key, one._initial(key))
-                    if new not in (held or {old}):
-                        who = writer or "importing the test files"
+                if mark == CACHED and _word(key) not in named:
+                    is_usual = one is self or not new or self._is_as_cached(key, new)
+                elif key in self._counters:
+                    is_usual = _GREW in mark or old in _UNSET
+                else:
+                    is_usual = mark == RANDOM or (mark == SUBMODULE and one is present)
+                if is_usual or writer not in writers or _owner(key) not in visible:
+                    continue
+                if new not in (other._values_after(writer, key, one._initial(key)) or {old}):
+                    who = writer or "importing the test files"
+                    if mark != SUBMODULE:
                         return f"{who} does not leave {_name(key)} as in the recorded run"
+                    if _is_used_as_attribute(_word(key), visible, root):
+                        return f"{who} no longer imports {_name(key)}, which other code uses"
         return ""
 
     @cached_property
@@ -108,21 +115,21 @@ class SharedState:
 
     @cached_property
     def leftovers(self) -> set[Leftover]:
-        """The state that test files leave, apart from caches."""
+        """The state that test files leave."""
         return {
             Leftover(
                 writer,
                 _owner(key),
                 _word(key),
-                _GREW if key in self._counters else mark if mark in _VARYING else "",
+                _GREW if key in self._counters else mark if mark in (*_VARYING, CACHED) else "",
             )
             for writer, key, (_, _, mark) in self._writes()
-            if writer and mark != _CACHED
+            if writer
         }
 
     @cached_property
     def _cache_entries(self) -> set[str]:
-        return {_entry(key) for _, key, (_, _, mark) in self._writes() if mark == _CACHED}
+        return {_entry(key) for _, key, (_, _, mark) in self._writes() if mark == CACHED}
 
     def _is_as_cached(self, key: str, new: str) -> bool:
         """Return whether no recorded test made an entry of a cache, or one got this value."""
@@ -139,6 +146,13 @@ class SharedState:
 
     def _values_after(self, writer: str, key: str, initial: str) -> set[str]:
         return {v for each in self._timelines for v in each.values_after(writer, key, initial)}
+
+
+def _is_used_as_attribute(name: str, nodes: Iterable[str], root: Path) -> bool:
+    """Return whether a name follows a dot in one of the project's modules among `nodes`."""
+    pattern = re.compile(rf"\.{re.escape(name)}\b")
+    files = (node[5:] for node in nodes if node.startswith("file:") and node.endswith(".py"))
+    return any(pattern.search(read_text(root / file)) for file in files)
 
 
 def _owner(key: str) -> str:
