@@ -130,6 +130,11 @@ class Step(msgspec.Struct, frozen=True, kw_only=True):
         """Return the step for just these targets, if it `takes_targets`."""
         return self
 
+    @property
+    def runs_cases_alone(self) -> bool:
+        """Whether `only_cases` took out other cases that run in the same process."""
+        return False
+
     def only_cases(self, cases: Collection[CaseName]) -> "Step":
         """Return the step for just these cases, or for more if it must."""
         return self

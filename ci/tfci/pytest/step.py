@@ -70,6 +70,11 @@ class PytestStep(Step, frozen=True, kw_only=True):
         """Always, since the plugin can choose any of the tests."""
         return True
 
+    @property
+    def runs_cases_alone(self) -> bool:
+        """Whether only the tests that failed before run."""
+        return bool(self.failed_before)
+
     def describe(self) -> str:
         """Return the command, what is installed for it, and which of its tests run."""
         facts = [f"after installing {self.install.describe()}"] if self.install else []

@@ -50,6 +50,11 @@ class _Rerun(NamedTuple):
     plan: Plan
     plan_after_failure: Plan  # Has another output folder, to keep the first failure's reports.
 
+    @property
+    def alone(self) -> bool:
+        """Whether the failed tests run without the others of their process."""
+        return any(step.runs_cases_alone for step in self.plan.steps)
+
 
 def reproduce(
     project: Project,
@@ -155,12 +160,19 @@ def _run_all(reruns: Iterable[_Rerun], options: ReproOptions, provider: CIProvid
         reason = _untested_reason(each, last)
         if not reason and last.verdict == "passed" and (absent := summary.never_ran()):
             reason = f"{len(absent):,} of the failed cases did not run here"
+        same_code = not replan.code_differs(last.checkout, each.recorded)
+        unchanged = same_code and bool(each.recorded.result.checkout.commit)
         if reason:
             codes.append(UsageError.exit_code)
             lines.append(f"{each.title}: {reason}, so this pass does not show that it is fixed.")
             lines.append("  Use the commit and the environment variables of that run.")
+        elif each.alone and unchanged and last.verdict == "passed" and options.runs == 1:
+            codes.append(UsageError.exit_code)
+            lines.append(
+                f"{each.title}: the code has not changed, so this pass does not show that it is"
+                " fixed. --runs N tries N times."
+            )
         else:
-            same_code = not replan.code_differs(last.checkout, each.recorded)
             lines += [f"{each.title}: {line}" for line in summary.headline(same_code=same_code)]
         lines += summary.details()
         if names := _changed_variables(each.recorded, last):
@@ -171,7 +183,7 @@ def _run_all(reruns: Iterable[_Rerun], options: ReproOptions, provider: CIProvid
 
 
 def _repeat(each: _Rerun, options: ReproOptions, provider: CIProvider) -> Summary:
-    summary, plan = Summary(each.recorded.failures()), each.plan
+    summary, plan = Summary(each.recorded.failures(), alone=each.alone), each.plan
     for number in range(1, options.runs + 1):
         console.echo(click.style(f"==> {each.title}, run {number} of {options.runs}", bold=True))
         result = rerun.run(plan, options.mode, provider)

@@ -17,9 +17,10 @@ _MAX_LINES = 50  # Of each list.
 class Summary:
     """The reruns of one job, compared with the failures that were recorded."""
 
-    def __init__(self, recorded: Failures) -> None:
+    def __init__(self, recorded: Failures, *, alone: bool = False) -> None:
         self.results: list[RunResult] = []
         self._recorded = recorded
+        self._alone = alone  # The failed tests run without the others of their process.
         self._counts: dict[CaseName, Counter[Status]] = {name: Counter() for name in recorded}
         self._first: dict[tuple[CaseName, Status], Comparison] = {}
         self._new: dict[CaseName, Symptom] = {}
@@ -72,12 +73,16 @@ class Summary:
         conclusive = list(filter(is_conclusive, self.results))
         for status in get_args(Status):
             names = [name for name, counts in self._counts.items() if counts[status]]
+            alone = bool(names) and self._alone and status == "now passes"
+            label = "passes alone" if alone else status
             for name in names[:_MAX_LINES]:
                 often = f" in {self._counts[name][status]} of {len(conclusive)} runs"
-                yield f"  {status}{often if len(conclusive) > 1 else ''}: {describe(name)}"
+                yield f"  {label}{often if len(conclusive) > 1 else ''}: {describe(name)}"
                 if status == "fails differently":
                     yield f"    then: {self._recorded[name].text}"
                     yield f"    now:  {self._first[name, status].now}"
+            if alone:
+                yield "    A test may fail only after others. --whole runs them all."
             if len(names) > _MAX_LINES:
                 yield f"  {status}: {len(names) - _MAX_LINES:,} more"
         for name in list(self._new)[:_MAX_LINES]:
