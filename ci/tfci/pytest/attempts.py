@@ -11,12 +11,13 @@ from tfci.engine.process import Command, ProcessResult
 from tfci.junit.model import XmlCase
 from tfci.pytest import injection
 from tfci.pytest.cases import cases_of
-from tfci.pytest.events import Collection, Session
+from tfci.pytest.events import CONFIRMED, Collection, Session
 from tfci.pytest.first_failure import first_failure_watcher
 from tfci.pytest.selection.run import SelectorRun
 from tfci.util.plurals import name_some, plural
 
 _PASSING_CODES = (0, 5)  # With 5, no test was selected.
+_TESTS_FAILED, _INTERRUPTED = 1, 2  # xdist reports any early stop as an interrupt.
 
 
 class Attempt(NamedTuple):
@@ -44,14 +45,28 @@ class Attempts:
         self._context = context
         self._name = name
         self._launch = launch
+        self._gave_up_selecting = False
 
     def run(self, selecting: SelectorRun) -> Attempt:
         """Run the step's tests. Under --base, check that selection did not change the result."""
-        first = attempt = self._once(selecting, announce=self._context.log.is_held_back)
-        selecting.say_what_ran(first.session)
-        if self._launch.settings["names"]:
-            return first
-        failed = _failed_tests(first)
+        first = self._once(selecting, announce=self._context.log.is_held_back)
+        last = first if self._launch.settings["names"] else self._check(first, selecting)
+        if not self._gave_up_selecting:
+            selecting.say_what_ran(first.session)
+        return last
+
+    def another_shard_has_a_test(self, last: Attempt) -> bool:
+        """Return whether some test of the whole step is not skipped. The first such test runs."""
+        self._context.log.say("Every test of this shard was skipped. Looking for one that is not.")
+        attempt = self._aside(last, Output(), shard=None, stop=[])
+        return any(
+            test.started and attempt.cases[node].outcome != "skipped"
+            for node, test in attempt.session.tests.items()
+        )
+
+    def _check(self, first: Attempt, selecting: SelectorRun) -> Attempt:
+        """Return the result that the selected tests have among all the others."""
+        attempt, failed = first, _failed_tests(first)
         if first.process.exit_code == 0 and (only := selecting.tests_to_repeat(first.session)):
             self._context.log.say("Repeating some tests after the files that leave state for them.")
             repeated = self._aside(first, only=only)
@@ -69,23 +84,18 @@ class Attempts:
                 standing = self._unexplained(first, cleared, control)
             else:
                 standing = {node: first.cases[node] for node in cleared}
+            attempt = attempt._replace(cases=attempt.cases | standing)
+            attempt = self._match_reports(first, attempt, selecting)
+            standing = _red_cases(attempt)
         if attempt.process.exit_code in _PASSING_CODES:
             attempt = self._check_state(attempt, selecting)
         return attempt._replace(cases=attempt.cases | standing)
-
-    def another_shard_has_a_test(self, last: Attempt) -> bool:
-        """Return whether some test of the whole step is not skipped. The first such test runs."""
-        self._context.log.say("Every test of this shard was skipped. Looking for one that is not.")
-        attempt = self._aside(last, Output(), shard=None, stop=[])
-        return any(
-            test.started and attempt.cases[node].outcome != "skipped"
-            for node, test in attempt.session.tests.items()
-        )
 
     def _check_state(self, passed: Attempt, selecting: SelectorRun) -> Attempt:
         """Run again if state has changed that a left-out or a moved test can see."""
         if why := selecting.state_difference(passed.session):
             self._say(f"every test runs after all, because {why}.")
+            self._gave_up_selecting = True
             return self._once(selecting.for_every_test())
         if why := selecting.prepare_to_keep_order(passed.session):
             self._say(f"the selected tests run again in pytest's own order, because {why}.")
@@ -101,13 +111,29 @@ class Attempts:
             f"Confirming {plural(len(failed), 'failure')} in pytest's own order, with the test"
             " files that leave state behind."
         )
-        second = self._once(selecting, stop=failed)
+        second = self._once(selecting, None, _no_reports(first), stop=failed)
+        if second.session.stop_reason == CONFIRMED and second.process.exit_code == _INTERRUPTED:
+            second = second._replace(process=second.process._replace(exit_code=_TESTS_FAILED))
         tests = second.session.tests
         unrun = {node for node, test in tests.items() if not (test.finished or test.problems)}
         cases = first.cases | {
             node: case for node, case in second.cases.items() if case.red or node not in unrun
         }
         return second._replace(cases=cases)
+
+    def _match_reports(self, first: Attempt, confirmed: Attempt, selecting: SelectorRun) -> Attempt:
+        """Run the selected tests again if the first run's own reports have other failures."""
+        if not _no_reports(first) or verdict.judge_early_end(confirmed.process):
+            return confirmed
+        red = _red_cases(confirmed)
+        # A pass without coverage says nothing of a threshold that the first run may have missed.
+        turned_green = first.process.exit_code and not confirmed.process.exit_code
+        unproven = turned_green and "--no-cov" in _no_reports(first)
+        if red.keys() == _red_cases(first).keys() and not unproven:
+            return confirmed
+        self._context.log.say("Running the selected tests again, to correct pytest's own reports.")
+        last = self._once(selecting)
+        return last._replace(cases=last.cases | red)
 
     def _repeat_first(self, first: Attempt, cleared: list[str]) -> Attempt:
         """Run the tests as in the first run, up to those that failed only there."""
@@ -133,8 +159,7 @@ class Attempts:
 
     def _aside(self, earlier: Attempt, output: Output | None = None, **settings: Any) -> Attempt:
         """Run pytest without replacing the coverage data or the JUnit file of an earlier run."""
-        collection = earlier.session.collection or Collection()
-        return self._once(None, output, collection.no_reports, **settings)
+        return self._once(None, output, _no_reports(earlier), **settings)
 
     def _once(
         self,
@@ -167,6 +192,14 @@ def _with_options(command: Command, options: Sequence[str]) -> Command:
     argv = command.argv
     end = argv.index("--") if "--" in argv else len(argv)
     return command._replace(argv=(*argv[:end], *options, *argv[end:]))
+
+
+def _no_reports(attempt: Attempt) -> list[str]:
+    return (attempt.session.collection or Collection()).no_reports
+
+
+def _red_cases(attempt: Attempt) -> dict[str, XmlCase]:
+    return {node: case for node, case in attempt.cases.items() if case.red}
 
 
 def _failed_tests(attempt: Attempt) -> list[str]:
