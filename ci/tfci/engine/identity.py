@@ -18,7 +18,7 @@ from tfci.engine.plan import Plan
 from tfci.git.snapshot import digest_of_folder
 from tfci.model.identity import Identity
 from tfci.model.result import Checkout
-from tfci.model.scope import Scope
+from tfci.model.scope import Scope, Shard
 from tfci.settings.first_release import is_later_default
 from tfci.settings.model import CALLER, SET, Settings, names_mentioned_in
 from tfci.settings.variables import BOOKKEEPING
@@ -144,6 +144,12 @@ def settings_key(
 def settings_key_since(plan: Plan, base: str) -> str:
     """Return the settings key that a run of the plan has with this base, which may be empty."""
     return settings_key(plan.settings, plan.scope, Base(base), _variables_read(plan))
+
+
+def settings_key_in(plan: Plan, shard: str, base: str) -> str:
+    """Return the same for a run with this shard, such as `2/4`, which may be empty too."""
+    part = Shard(*map(int, shard.split("/"))) if shard else None
+    return settings_key_since(plan._replace(scope=plan.scope._replace(shard=part)), base)
 
 
 def _callers_overrides(settings: Settings, scope: Scope) -> dict[str, str]:

@@ -23,6 +23,7 @@ def record_and_mark(
     failed: Sequence[Case],
     warn: Callable[[str], None],
     names: StoredNames | None = None,
+    key_in: marks.KeyInScope | None = None,
 ) -> list[Mark | None]:
     """Record a run, prune old ones, and return a mark for each failed case.
 
@@ -32,7 +33,7 @@ def record_and_mark(
     file: object = "TFCI_HISTORY_FILE"
     try:
         file = settings.history_file
-        return _record_and_mark(settings, result, junit, failed, names or StoredNames())
+        return _record_and_mark(settings, result, junit, failed, names or StoredNames(), key_in)
     except TfciError as error:
         problem, hint, file = error.problem, error.hint, error.where
     except Exception as error:  # Not even a bug in the history may fail a job.
@@ -44,7 +45,12 @@ def record_and_mark(
 
 
 def _record_and_mark(
-    settings: Settings, result: RunResult, junit: Path, failed: Sequence[Case], names: StoredNames
+    settings: Settings,
+    result: RunResult,
+    junit: Path,
+    failed: Sequence[Case],
+    names: StoredNames,
+    key_in: marks.KeyInScope | None,
 ) -> list[Mark | None]:
     file, branch = settings.history_file, settings.values["TFCI_BASE_BRANCH"]
     for case in failed:  # tfci's own cases have not been observed.
@@ -68,8 +74,9 @@ def _record_and_mark(
         snapshot = Snapshot(database, {test.suite for test in tests + imported})
     base = base_branch.up_to_merge_base(settings.root, branch)
     with store.as_usage_errors(file):
-        own = marks.mark_all(snapshot, tests, run, base)
-        others = own if imported == tests else marks.mark_all(snapshot, imported, run, base)
+        own = others = marks.mark_all(snapshot, tests, run, base, key_in)
+        if imported != tests:
+            others = marks.mark_all(snapshot, imported, run, base, key_in)
     # Runs that were imported from their reports know a test only by its fully masked name.
     return [
         other if mark and other and mark.kind == "new" != other.kind else mark

@@ -78,7 +78,7 @@ def run_job(
         result, failures = _JobRun(plan, context, folder, provider, code).run(base, names)
         provider.end_group()
         if settings.enabled("TFCI_HISTORY_ENABLE"):
-            failures = _with_history(result, failures, names, context, folder)
+            failures = _with_history(plan, result, failures, names, context, folder)
         report = Report(
             result=result,
             failures=failures,
@@ -260,6 +260,7 @@ def _calling_each(observers: Sequence[NameObserver | None]) -> NameObserver | No
 
 
 def _with_history(
+    plan: Plan,
     result: RunResult,
     failures: Sequence[Failure],
     names: StoredNames,
@@ -274,6 +275,7 @@ def _with_history(
         [failure.case for failure in failures],
         lambda text: context.log.say(console.warning_line(text)),
         names,
+        cache(partial(identity.settings_key_in, plan)),
     )
     return [replace(failure, mark=mark) for failure, mark in zip(failures, marks, strict=True)]
 
