@@ -53,7 +53,7 @@ class ChoosingPlugin:
         chosen, selection = list(items), self._step["selection"]
         self.facts["total"] = len(items)
         self.facts["no_reports"] = ["--no-cov"] if self._coverage_options() else []
-        if self._config.pluginmanager.has_plugin("junitxml"):
+        if self._config.getoption("xmlpath", None):
             self.facts["no_reports"].append("--junitxml=")
         self.facts["files"] = list(dict.fromkeys(file_of(id_of_node(item)) for item in items))
         if self._names:

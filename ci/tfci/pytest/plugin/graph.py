@@ -9,9 +9,9 @@ from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from .installed import is_library
+from .installed import is_library, is_own
 from .sources import PROCESS, SESSION
-from .values import attributes
+from .values import attributes, bases_of, module_of
 from .watching import Watcher
 
 if TYPE_CHECKING:
@@ -145,7 +145,16 @@ def _hidden_imports() -> "Iterator[tuple[str, str]]":
                 if other.partition(".")[0] == package and not _TEST_MODULE.search(other):
                     yield f"file:{file}", f"module:{other}"
         elif "__subclasses__" in _attributes_in(file):
-            yield from ((f"file:{file}", f"module:{other}") for other in own)
+            yield from ((f"file:{file}", f"module:{other}") for other in filter(_extends, own))
+
+
+@functools.lru_cache(None)
+def _extends(module: str) -> bool:
+    """Return whether a module defines a subclass of a class that another of the project's does."""
+    held = list(attributes(sys.modules.get(module)).values())
+    classes = [each for each in held if issubclass(type(each), type) and module_of(each) == module]
+    bases = {module_of(base) for each in classes for base in bases_of(each)}
+    return any(map(is_own, bases - {module}))
 
 
 def _written_files(watcher: Watcher) -> "Iterator[tuple[str, str]]":

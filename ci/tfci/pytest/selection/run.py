@@ -148,6 +148,11 @@ class SelectorRun:
     def state_difference(self, session: Session) -> str:
         """Return why the files that were left out may not pass as they did, or nothing."""
         collection = session.collection or Collection()
+        if self.affected and self._latest and collection.left_out:
+            reached = records.visible_to(collection.left_out, self._latest.edges)
+            for path in self.affected.paths:
+                if f"file:{path}" in reached:
+                    return f"the tests that were left out can now reach {path}"
         return self._difference(collection, collection.left_out, collection.left_out)
 
     def prepare_to_keep_order(self, session: Session) -> str:
