@@ -16,6 +16,10 @@ from tfci.util.hosts import THIS_HOST
 if TYPE_CHECKING:
     from tfci.engine.process_tree import ProcessTree
 
+# Light output, such as a dot for each test, is read in batches. A pause would block a command that
+# can fill the pipe meanwhile, so there is none for a while after a large read, or after the start.
+_PAUSE_SECONDS, _LARGE_READ_BYTES, _NO_PAUSE_SECONDS = 0.02, 4096, 1.0
+
 
 class HostProcess:
     """A command on the host. It leads a session of its own, so that all it starts can be found."""
@@ -23,6 +27,7 @@ class HostProcess:
     def __init__(self, command: Command, environment: Mapping[str, str], run_id: str) -> None:
         self._output, writer = os.pipe()
         self._open = True
+        self._last_large_read = time.monotonic()
         self._marker = f"{run_id}/{uuid.uuid4().hex}"
         self._tree: ProcessTree | None = None
         variables = {**environment, STEP_MARKER: self._marker, **command.variables}
@@ -54,7 +59,11 @@ class HostProcess:
         if not self._open:
             time.sleep(min(timeout, 0.002))
         elif select.select([self._output], [], [], timeout)[0]:
+            if time.monotonic() > self._last_large_read + _NO_PAUSE_SECONDS:
+                time.sleep(min(timeout, _PAUSE_SECONDS))
             chunk = os.read(self._output, 1 << 16)
+            if len(chunk) >= _LARGE_READ_BYTES:
+                self._last_large_read = time.monotonic()
             self._open = bool(chunk)
             return chunk
         return b""
