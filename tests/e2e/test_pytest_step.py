@@ -342,3 +342,12 @@ def test_a_shard_of_skipped_tests_passes_unless_all_are(tfci, job, write, skippe
     for other, exit_code in (("def test_b(): pass", 0), ("def test_b(): pytest.skip()", 1)):
         write("test_a.py", skipped + other)
         assert tfci("run", "j", "--shard", "1/2").exit_code == exit_code
+
+
+def test_each_parameter_that_never_ran_has_the_place_of_its_own_function(run, write, out):
+    method = "    @pytest.mark.parametrize('n', [1, 2])\n    def test_it(self, n): os._exit(1)\n"
+    write("test_a.py", f"import os, pytest\nclass TestA:\n{method}class TestB:\n{method}")
+    run()
+    report = "".join(path.read_text() for path in out.rglob("*.xml"))
+    assert "test_a.py:3: in test_a.py::TestA::test_it[2]" in report
+    assert "test_a.py:6: in test_a.py::TestB::test_it[2]" in report

@@ -11,7 +11,7 @@ import msgspec
 CONFIRMED = "tfci needs no more tests"  # Why `plugin/stopping.py` stops a session.
 
 
-class Event(msgspec.Struct):
+class Event(msgspec.Struct, gc=False):
     """One line of `events.jsonl`."""
 
     event: str
@@ -135,7 +135,11 @@ class Session:
 
 def _events(path: Path) -> Iterator[Event]:
     """Yield the events. A line that a kill cut short leaves its test unfinished."""
+    decode = msgspec.json.Decoder(Event).decode
     with suppress(FileNotFoundError), path.open("rb") as file:
         for line in file:
-            with suppress(ValueError, msgspec.ValidationError):
-                yield msgspec.convert(json.loads(line), Event)  # Only `json` takes surrogates.
+            try:
+                yield decode(line)
+            except (ValueError, msgspec.DecodeError):  # Only `json` takes lone surrogates.
+                with suppress(ValueError, msgspec.ValidationError):
+                    yield msgspec.convert(json.loads(line), Event)

@@ -323,3 +323,32 @@ def test_recording_adds_no_object_to_those_that_a_test_counts(record):
             assert after == before
         """
     record(files={"test_a.py": source})
+
+
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "def pytest_runtest_call(): lib.around()",
+        """
+        @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+        def pytest_pyfunc_call():
+            lib.around()
+            yield
+        """,
+        "def pytest_runtest_setup(item): item.runtest = lib.around",
+        """
+        class Late:
+            def pytest_runtest_call(self): lib.around()
+        def pytest_runtestloop(session): session.config.pluginmanager.register(Late())
+        """,
+    ],
+    ids=["hook", "wrapper", "runtest", "late plugin"],
+)
+def test_what_a_plugin_calls_around_a_test_is_recorded(record, tmp_path, conftest):
+    files = {
+        "lib.py": "def around(): pass",
+        "tests/conftest.py": f"import lib, pytest\n{textwrap.dedent(conftest)}",
+        "tests/test_a.py": "def test_it(): pass",
+    }
+    record(files=files)
+    assert stored_record(tmp_path)["callers"]["lib.py"] == {"around": [0]}

@@ -4,13 +4,10 @@ import sys
 import time
 from operator import attrgetter
 from types import CodeType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .installed import is_library
 from .values import address
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 _NAME = attrgetter("co_filename", "co_qualname" if sys.version_info >= (3, 11) else "co_name")
 _TOOL = 4  # One of the ids that `sys.monitoring` reserves for no kind of tool.
@@ -31,6 +28,7 @@ class CallTracer:
         # A growing list, or a tuple for each function, would fail a test that looks for leaks.
         self._profiled: dict[int, CodeType] = {}
         self._found: set[tuple[str, str]] = set()
+        self._foreign: set[tuple[str, str]] = set()  # The functions known not to be the project's.
         self._depth = 0
         self._started, self._events = _clock(), 0
         self._profiler: Any = None
@@ -69,15 +67,19 @@ class CallTracer:
 
     def take(self) -> "list[tuple[str, str]]":
         """Return the file and the name of each function that was called since the last time."""
-        found = list(self.so_far())
+        found = self.so_far()
         self._found.clear()
         return found
 
-    def so_far(self) -> "Iterator[tuple[str, str]]":
-        """Yield the same, and keep them for `take`."""
-        for each in list(self._found):
+    def so_far(self) -> "list[tuple[str, str]]":
+        """Return the same, and keep them for `take`."""
+        found = []
+        for each in self._found - self._foreign:
             if each[0].endswith(".py") and not is_library(each[0]):
-                yield each
+                found.append(each)
+            else:
+                self._foreign.add(each)
+        return found
 
     def _on_call(self, code: CodeType, _offset: int) -> None:
         self._called.append(code)

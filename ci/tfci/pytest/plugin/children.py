@@ -30,10 +30,10 @@ class Children:
 
     def take(self) -> bool:
         """Return whether compiled code has started a process since the last time."""
-        self.before_wait()
-        self.after_wait()
+        used, self._usage = self._usage, getrusage(RUSAGE_CHILDREN)
         before, self._alive = self._alive, _alive()
-        started = self._ended or (not self.announced and not self._alive <= before)
+        ended = self._ended or used != self._usage
+        started = ended or (not self.announced and not self._alive <= before)
         self._ended = self.announced = False
         return started
 

@@ -5,11 +5,11 @@ fanotify says which process opened a file. Where it is refused, as in most conta
 reports the opens of all processes, so xdist's processes tell each other of theirs in a shared file.
 """
 
-import collections
 import os
 import re
 import struct
 import sys
+from collections import Counter
 from functools import partial
 from os import fsdecode, fsencode, getpid
 from os.path import join
@@ -87,8 +87,9 @@ class Opens:
         self.sees_others = False
         self._source: Any = None
         self._folders: dict[Any, str] = {}
-        self._announced: collections.Counter[str] = collections.Counter()
-        self._by_others: collections.Counter[str] = collections.Counter()
+        # How often each path was announced. A `Counter` is too slow to make for every test.
+        self._announced: dict[str, int] = {}
+        self._by_others: dict[str, int] = {}
         self._name = str(getpid()).encode()
         for kind in (_Fanotify, _Inotify) if sys.platform == "linux" else ():
             try:
@@ -109,14 +110,14 @@ class Opens:
 
     def announce(self, path: str) -> None:
         """Note that Python is about to open a file or to list a folder."""
-        self._announced[path] += 1
+        self._announced[path] = self._announced.get(path, 0) + 1
         # A forked child may have closed the descriptor, and given its number to another file.
         if self.sees_others and str(getpid()).encode() == self._name:
             write(self._shared, b"%b %b\0" % (self._name, fsencode(path)))
 
     def take(self) -> "tuple[set[str] | None, set[str]]":
         """Return the nodes that were opened unannounced, or None if unknown, and the new files."""
-        announced, self._announced = self._announced, collections.Counter()
+        announced, self._announced = self._announced, {}
         events = list(self._events()) if self._source else []
         earlier, self._by_others = self._by_others, self._read_shared()
         nodes: set[str] = set()
@@ -132,7 +133,7 @@ class Opens:
                 created.add(path)
             if mask & _OPEN:
                 for counts in (announced, earlier, self._by_others):
-                    if counts[path]:
+                    if counts.get(path):
                         counts[path] -= 1
                         break
                 else:
@@ -146,10 +147,13 @@ class Opens:
             except BlockingIOError:
                 return
 
-    def _read_shared(self) -> "collections.Counter[str]":
+    def _read_shared(self) -> "dict[str, int]":
         chunks = iter(lambda: read(self._from_others, 1 << 16), b"") if self.sees_others else ()
-        lines = (line.partition(b" ") for line in b"".join(chunks).split(b"\0"))
-        return collections.Counter(fsdecode(p) for name, _, p in lines if p and name != self._name)
+        data = b"".join(chunks)
+        if not data:
+            return {}
+        lines = (line.partition(b" ") for line in data.split(b"\0"))
+        return Counter(fsdecode(path) for name, _, path in lines if path and name != self._name)
 
     def _watch(self, root: str, skipped: "list[str]") -> None:
         folders = _folders_in(root, skipped)

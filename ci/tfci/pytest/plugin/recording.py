@@ -30,6 +30,9 @@ _LOCAL_HOOKS = (
     *("pytest_runtest_makereport", "pytest_generate_tests", "pytest_assertrepr_compare"),
     *("pytest_ignore_collect", "pytest_collect_file", "pytest_pycollect_", "pytest_report_header"),
 )
+# pytest makes each parameter a fixture with this function, which only returns the value.
+_PARAMETER = getattr(sys.modules.get("_pytest.python"), "get_direct_param_fixture_func", None)
+_RUNTEST = pytest.Function.runtest  # It only calls the hook `pytest_pyfunc_call`.
 _MAX_CALLERS = 200  # For each function. Beyond that, only one test of each file is kept.
 
 
@@ -50,6 +53,7 @@ class RecordingPlugin:
         self._fixtures: dict[str, set[str]] = {}  # The names that each `tests` node asks for.
         self._defined: set[tuple[str, str, str]] = set()  # A fixture's node, file and name.
         self._writer: str | None = ""  # The test file that is running. Empty during collection.
+        self._only_pytest_between = False  # See `_modules_between`.
         self._writes: list[tuple[str, dict[str, Any]]] = []
 
     @pytest.hookimpl(hookwrapper=True)
@@ -69,6 +73,13 @@ class RecordingPlugin:
         """Note the state that importing the test files has left."""
         self._settle()
         self._end_writes()
+        self._only_pytest_between = all(
+            name.startswith("_pytest.") for name in _modules_between(self._config.hook)
+        )
+
+    def pytest_plugin_registered(self) -> None:
+        """Allow for the hooks of a plugin that comes after collection."""
+        self._only_pytest_between = False
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> "HookWrapper":
@@ -98,8 +109,16 @@ class RecordingPlugin:
         self._tests.append(key_of(id_of_node(item)))
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_call(self) -> "HookWrapper":
-        """Find the functions that a test calls."""
+    def pytest_runtest_call(self, item: Any) -> "HookWrapper":
+        """Find the functions that a test calls, unless the next hook will find them all."""
+        if self._only_pytest_between and getattr(item.runtest, "__func__", None) is _RUNTEST:
+            yield
+        else:
+            yield from self.pytest_pyfunc_call()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_pyfunc_call(self) -> "HookWrapper":
+        """Find the functions that a test calls. Starting here keeps pytest's own unprofiled."""
         self._watcher.calls.start()
         yield
         self._watcher.calls.stop()
@@ -115,6 +134,9 @@ class RecordingPlugin:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> "HookWrapper":
         """Attribute what a fixture does to the fixture too, since later tests may share it."""
+        if fixturedef.func is _PARAMETER and fixturedef.scope == "function":
+            yield
+            return
         watcher, code = self._watcher, getattr(fixturedef.func, "__code__", None)
         file = getattr(fixturedef.func, "__globals__", {}).get("__file__") or ""
         node = f"fixture:{fixturedef.argname} of {relative_path(self._config, file or '.')}"
@@ -232,6 +254,16 @@ class RecordingPlugin:
     def _below(self, conftest: str) -> "list[str]":
         """Return the tests of a conftest.py, which may have been imported through a link."""
         return self._by_folder.get(os.path.realpath(os.path.dirname(conftest)), [])
+
+
+def _modules_between(hook: Any) -> "list[str]":
+    """Return the modules whose hooks run between this one's two hooks around a test's call."""
+    outer, inner = (
+        [str(getattr(each.function, "__module__", "")) for each in caller.get_hookimpls()]
+        for caller in (hook.pytest_runtest_call, hook.pytest_pyfunc_call)
+    )
+    # pluggy runs each list from its end.
+    return outer[: outer.index(__name__)] + inner[inner.index(__name__) + 1 :]
 
 
 def _value_of(fixturedef: Any) -> Any:

@@ -15,7 +15,7 @@ import pytest
 from .names import id_of_node, suite_name
 
 if TYPE_CHECKING:
-    from collections.abc import Generator
+    from collections.abc import Generator, Iterator
 
     HookWrapper = Generator[None, Any, None]
 
@@ -63,7 +63,7 @@ class ReportingPlugin:
         path = os.path.join(self._folder, "collection.json")
         if os.path.exists(path):
             return
-        tests = [[id_of_node(item), item.nodeid, _place(item)] for item in session.items]
+        tests = [(id_of_node(item), item.nodeid, place) for item, place in _places(session.items)]
         only_listed = bool(session.config.getoption("collectonly"))
         draft = f"{path}.{uuid.uuid4().hex}"
         with open(draft, "w", encoding="utf-8") as file:
@@ -126,6 +126,17 @@ class ReportingPlugin:
         # These functions were bound on import, since a test may be mocking their modules.
         if getpid() == self._pid:  # A test's forked child may return into pytest.
             write(self._events, dumps(fields).encode() + b"\n")
+
+
+def _places(items: "list[Any]") -> "Iterator[tuple[Any, str]]":
+    """Yield each test with its place, which is looked up once for all parameters of a function."""
+    known: dict[Any, str] = {}
+    for item in items:
+        is_parameter = type(item) is pytest.Function and hasattr(item, "callspec")
+        key = (item.parent, item.originalname) if is_parameter else item
+        if key not in known:
+            known[key] = _place(item)
+        yield item, known[key]
 
 
 def _place(item: Any) -> str:
