@@ -10,16 +10,16 @@ from .installed import is_own
 from .readers import (
     CACHED_FUNCTION,
     CONTAINERS,
-    fingerprint,
     has_parts,
     is_pytests,
     labelled_entries,
+    read_nothing,
     reader_of,
 )
 from .values import address, attributes, is_anonymous, label_of, module_of
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable
 
     from .readers import Reader
 
@@ -45,21 +45,12 @@ _PLAIN_KINDS = (
 class _Seen:
     """What one object held when it was last read."""
 
-    __slots__ = (
-        "children",
-        "fingerprint",
-        "has_attributes",
-        "is_foreign",
-        "kind",
-        "labels",
-        "place",
-        "read",
-    )
+    __slots__ = ("children", "fingerprint", "is_foreign", "keys", "kind", "labels", "place", "read")
     read: "Reader"
-    has_attributes: bool
     is_foreign: bool
 
-    def __init__(self) -> None:
+    def __init__(self, keys: "tuple[Any, ...]") -> None:
+        self.keys = keys  # Those that lead to it.
         self.kind: Callable[[], Any] = int  # A weak reference to its class.
         self.place = 0  # Among the entries of the object above it.
         self.fingerprint: int | None = None
@@ -76,7 +67,7 @@ class Followed:
         self._name = name
         self._get = get
         self._public = public
-        self._seen = _Seen()
+        self._seen = _Seen(())
         self._budget = 0
         self._writes: list[Write] | None = None  # The first reading has none.
         # The attributes that the module has imported from another, which is read in their place.
@@ -98,45 +89,37 @@ class Followed:
                     del self._imported[key]
                     self._seen.fingerprint = None
             depth = _LIBRARY_DEPTH if self._public else _DEPTH
-            self._compare(self._seen, value, (), depth, self._public)
+            self._compare(self._seen, value, depth, self._public)
         writes, self._writes = self._writes, []
         return writes or []
 
-    def _compare(self, seen: _Seen, value: Any, keys: Any, depth: int, public: bool) -> None:
-        """Add the writes to `value`, to which `keys` lead."""
+    def _compare(self, seen: _Seen, value: Any, depth: int, public: bool) -> None:
+        """Add the writes to `value`, and to all below it."""
         self._budget -= 1
         kind = type(value)
         if seen.kind() is not kind:
-            seen.kind, seen.read = weakref.ref(kind), reader_of(kind) or (lambda _: {})
-            seen.has_attributes = not issubclass(kind, (dict, types.MappingProxyType))
+            seen.kind, seen.read = weakref.ref(kind), reader_of(kind) or read_nothing
             seen.is_foreign = not (issubclass(kind, _PLAIN_KINDS) or is_own(module_of(kind)))
-        if seen.is_foreign and keys and not public:
+            seen.fingerprint = None
+        if seen.is_foreign and seen.keys and not public:
             depth, public = min(depth, _LIBRARY_DEPTH), True
-        entries = seen.read(value)
-        values = list(entries.values())
-        held = fingerprint(entries, values, are_attributes=seen.has_attributes) if values else 0
-        if held is None or held != seen.fingerprint:
-            seen.fingerprint = held
-            self._relabel(seen, entries, keys, depth, public, public and kind is not dict)
+        keys, values, fingerprint = seen.read(value)
+        if fingerprint is None or fingerprint != seen.fingerprint:
+            seen.fingerprint = fingerprint
+            entries = labelled_entries(keys, values, public and kind is not dict)
+            self._relabel(seen, entries, depth, public)
         if seen.children:
-            for key, child in seen.children.items():
-                # Another thread may have added an entry meanwhile.
-                if self._budget > 0 and child.place < len(values):
-                    self._compare(child, values[child.place], (*keys, key), depth - 1, public)
+            for child in seen.children.values():
+                if self._budget > 0:
+                    self._compare(child, values[child.place], depth - 1, public)
 
     def _relabel(
-        self,
-        seen: _Seen,
-        entries: "Mapping[Any, Any]",
-        keys: Any,
-        depth: int,
-        public: bool,
-        hide_private: bool,
+        self, seen: _Seen, entries: "Iterable[tuple[int, Any, Any]]", depth: int, public: bool
     ) -> None:
         labels, children = {}, {}
         # A library's object may lead to all its others, as a logger does.
-        near = CONTAINERS if public and keys else object
-        for place, key, entry in labelled_entries(entries, hide_private):
+        near = CONTAINERS if public and seen.keys else object
+        for place, key, entry in entries:
             label = label_of(entry)
             if type(label) is tuple:
                 if is_pytests(label) or self._is_submodule(key, label):
@@ -144,27 +127,27 @@ class Followed:
                 if (
                     depth > 1
                     and issubclass(type(entry), near)
-                    and (keys or key not in self._imported)
+                    and (seen.keys or key not in self._imported)
                     and not is_anonymous(key)
                     and has_parts(entry, label, self._name)
                 ):
-                    children[key] = seen.children.get(key) or _Seen()
+                    children[key] = seen.children.get(key) or _Seen((*seen.keys, key))
                     children[key].place = place
             labels[key] = label
-        self._replace(seen, keys, labels, children)
+        self._replace(seen, labels, children)
 
     def _is_submodule(self, key: Any, label: Any) -> bool:
         """Return whether an entry is one that an import sets. `state.py` notes those."""
         return bool(label[0] == "module" and type(key) is str and label[1] == f"{self._name}.{key}")
 
-    def _replace(self, seen: _Seen, keys: Any, labels: Any, children: Any) -> None:
+    def _replace(self, seen: _Seen, labels: Any, children: Any) -> None:
         if self._writes is not None:
             for key in {*seen.labels, *labels}:
                 old, new = seen.labels.get(key, ABSENT), labels.get(key, ABSENT)
                 if old is not new and (type(old) is not type(new) or old != new):
-                    self._writes.append(((*keys, key), old, new))
+                    self._writes.append(((*seen.keys, key), old, new))
         for key in seen.children.keys() - children.keys():
-            self._replace(seen.children[key], (*keys, key), {}, {})
+            self._replace(seen.children[key], {}, {})
         seen.labels, seen.children = labels, children
 
 

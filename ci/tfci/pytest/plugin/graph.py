@@ -49,9 +49,10 @@ def portable_graph(watcher: Watcher, root: str) -> "dict[str, list[str]]":
     names = {node: _rename(root, node) for node in set(edges).union(*edges.values())}
     users: Edges = collections.defaultdict(set)
     for source, targets in edges.items():
+        is_installed = all(name.startswith("library:") for name in names[source])
         for target in targets:
             for name in names[target]:
-                if not (_is_installed(names[source]) and _is_about_the_machine(name)):
+                if not (is_installed and _is_about_the_machine(name)):
                     users[name].update(names[source])
     pending = [
         node
@@ -66,10 +67,6 @@ def portable_graph(watcher: Watcher, root: str) -> "dict[str, list[str]]":
                 seen.add(user)
                 pending.append(user)
     return kept
-
-
-def _is_installed(names: "list[str]") -> bool:
-    return all(name.startswith("library:") for name in names)
 
 
 def _is_about_the_machine(node: str) -> bool:

@@ -1,5 +1,6 @@
 """Tells the project's code from that of Python and of the installed packages."""
 
+import functools
 import os
 import sys
 import sysconfig
@@ -21,6 +22,7 @@ _FOLDERS = tuple(
 )
 
 
+@functools.lru_cache(4096)
 def is_library(path: str) -> bool:
     """Return whether a path is in Python's own folders or among the installed packages."""
     return path.startswith(_FOLDERS) or "site-packages" in path or "dist-packages" in path

@@ -25,9 +25,12 @@ from .values import (
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping
+    from collections.abc import Callable, Iterable, Iterator, Mapping
 
-    Reader = Callable[[Any], Mapping[Any, Any]]
+    # An object's keys and values, and a fingerprint that is the same while it holds the same
+    # objects, or None if unknown. The keys of a list or a set are `_PLACES` or `_NO_PLACES`.
+    Entries = tuple[Iterable[Any], list[Any], int | None]
+    Reader = Callable[[Any], Entries]
 
 CONTAINERS = (dict, list, set, collections.deque)
 CACHED_FUNCTION = type(functools.lru_cache(None)(int))
@@ -38,7 +41,7 @@ _SPECIAL_METHODS = ("__eq__", "__call__", "__init__", "__repr__", "__str__")
 _IS_HEAP_TYPE = 1 << 9  # Other classes cannot be changed.
 # A larger container or array is known by its size, and a larger cache is not read.
 _MAX_ENTRIES, _MAX_BYTES, _MAX_RESULTS = 2_000, 1 << 18, 32
-_MAX_PLACES = 100  # Of a list's later members, only the labels count.
+_PLACES, _NO_PLACES = range(100), range(0)  # Of a list's later members, only the labels count.
 _OPAQUE_MODULES = ("mock", "typing", "_abc", "dataclasses")
 # By a class's address, which another class may get later.
 _known_readers: "dict[int, tuple[Callable[[], Any], Reader | None]]" = {}
@@ -51,41 +54,19 @@ class Made(dict):  # type: ignore[type-arg]
 _EMPTY = Made()
 
 
-class _Members(dict):  # type: ignore[type-arg]
-    """The members of a set or a deque, by their places."""
-
-
-class _OrderedMembers(_Members):
-    """The members of a list or a tuple, by their places."""
-
-
-def fingerprint(
-    entries: "Mapping[Any, Any]", values: "list[Any]", *, are_attributes: bool
-) -> "int | None":
-    """Return a number that is the same while the same objects are held, or None if unknown."""
-    kind = type(entries)
-    if kind is Made:  # New entries may have the addresses of the previous ones.
-        return None
-    # Hashing a name or a place is quicker than taking its address, and runs no code either.
-    keys = entries if are_attributes or kind is not dict else map(address, entries)
-    return hash((*keys, *map(address, values)))
-
-
 def labelled_entries(
-    entries: "Mapping[Any, Any]", public: bool
+    keys: "Iterable[Any]", values: "list[Any]", public: bool
 ) -> "Iterator[tuple[int, Any, Any]]":
     """Yield the place, the key's label and the value of each entry that counts.
 
     Private names and a library's caches do not. An entry that sums up others has the place -1.
     """
-    pairs = list(entries.items())
-    if isinstance(entries, _Members):
+    if type(keys) is range:
         # Members are known by their labels, since their places depend on which tests have run.
-        members = [label for label in map(label_of, entries.values()) if not is_pytests(label)]
+        members = [label for label in map(label_of, values) if not is_pytests(label)]
         yield from ((-1, ("member", label), True) for label in set(members))
         yield -1, "_repeats", len(members) - len(set(members))
-        del pairs[_MAX_PLACES if type(entries) is _OrderedMembers else 0 :]
-    for place, (key, value) in enumerate(pairs):
+    for place, (key, value) in enumerate(zip(keys, values)):  # noqa: B905
         if type(key) is not str:
             if not is_pytests(label_of(key)):
                 yield place, label_of(key, 4), value
@@ -111,7 +92,7 @@ def has_parts(value: Any, label: Any, module: str) -> bool:
     is_defined_here = f"{label[1]}.".startswith(f"{module}.")
     if type(value) is types.FunctionType:
         is_wanted = is_defined_here or ("<locals>" in label[2] and is_own(label[1]))
-        return is_wanted and not all(map(callable, _read_function(value).values()))
+        return is_wanted and not all(map(callable, _read_function(value)[1]))
     return (
         is_defined_here and issubclass(type(value), type) and bool(flags_of(value) & _IS_HEAP_TYPE)
     )
@@ -126,16 +107,15 @@ def reader_of(kind: type) -> "Reader | None":
 
 
 def _find_reader(kind: type) -> "Reader | None":
-    for base in CONTAINERS:
-        if issubclass(kind, base):
-            return functools.partial(_read_container, base)
+    if kind is Made:
+        return _read_made
     for ancestor, reader in _READERS:
         if issubclass(kind, ancestor):
             return reader
     if module_of(kind).endswith(_OPAQUE_MODULES):
         return None
     if name_of(kind) == "ContextVar":
-        return lambda value: {"value": value.get(None)}
+        return lambda value: _read_names({"value": value.get(None)})
     if (module_of(kind), name_of(kind)) in _ARRAYS:
         return _read_array
     members = {
@@ -155,51 +135,82 @@ def _find_reader(kind: type) -> "Reader | None":
     return functools.partial(_read_slots, members) if members else None
 
 
-def _read_attributes(value: Any) -> "Mapping[Any, Any]":
-    return object.__getattribute__(value, "__dict__")  # type: ignore[no-any-return]
+def read_nothing(_: Any) -> "Entries":
+    """Return no entries, for an object that has no reader."""
+    return (), [], 0
 
 
-def _read_container(base: Any, value: Any) -> "Mapping[Any, Any]":
-    size = base.__len__(value)
+def _read_made(entries: "Mapping[Any, Any]") -> "Entries":
+    """New entries may have the addresses of the previous ones, so they have no fingerprint."""
+    if len(entries) > _MAX_ENTRIES:
+        entries = {"length": len(entries)}
+    return [*entries], [*entries.values()], None
+
+
+def _read_names(entries: "Mapping[Any, Any]") -> "Entries":
+    # Hashing a name is quicker than taking its address, and runs no code either.
+    keys, values = (*entries,), [*entries.values()]
+    return keys, values, hash((keys, *map(address, values)))
+
+
+def _read_attributes(value: Any) -> "Entries":
+    return _read_names(object.__getattribute__(value, "__dict__"))
+
+
+def _read_dict(value: Any) -> "Entries":
+    size = dict.__len__(value)
     if size > _MAX_ENTRIES:
-        return Made(length=size)
-    if base is not dict:
-        return (_OrderedMembers if base in (list, tuple) else _Members)(
-            enumerate(base.__iter__(value))
-        )
-    if type(value) is dict or type(value) is Made:
-        return value
-    return {label_of(key): entry for key, entry in list(dict.items(value))}
+        return _read_made({"length": size})
+    keys, values = [*dict.keys(value)], [*dict.values(value)]
+    return keys, values, hash((*map(address, keys + values),))
 
 
-def _read_slots(members: "dict[str, Any]", value: Any) -> "Mapping[Any, Any]":
+def _members_reader(base: Any, places: range) -> "Reader":
+    size_of, iterate = base.__len__, base.__iter__
+
+    def read(value: Any) -> "Entries":
+        size = size_of(value)
+        if size > _MAX_ENTRIES:
+            return _read_made({"length": size})
+        values = [*iterate(value)]
+        return places, values, hash((*map(address, values),))
+
+    return read
+
+
+def _read_slots(members: "dict[str, Any]", value: Any) -> "Entries":
     found: dict[Any, Any] = {}
     for name, get in members.items():
         try:
-            found.update(get(value) if name == "__dict__" else {name: get(value)})
+            if name == "__dict__":
+                found.update(get(value))
+            else:
+                found[name] = get(value)
         except (AttributeError, TypeError):
             continue
-    return found
+    return _read_names(found)
 
 
-def _read_function(function: Any) -> "Mapping[Any, Any]":
+def _read_function(function: Any) -> "Entries":
     """Return a function's attributes, the variables of its closure and its mutable defaults."""
-    found = dict(function.__dict__)
+    found, cells = dict(function.__dict__), function.__closure__
     defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
-    found.update(pair for pair in enumerate(defaults) if issubclass(type(pair[1]), CONTAINERS))
-    for place, cell in enumerate(function.__closure__ or ()):
+    for place, default in enumerate(defaults):
+        if issubclass(type(default), CONTAINERS):
+            found[place] = default
+    for place, name in enumerate(function.__code__.co_freevars if cells else ()):
         try:
-            found[function.__code__.co_freevars[place]] = cell.cell_contents
+            found[name] = cells[place].cell_contents
         except ValueError:  # It has no value yet.
             continue
-    return found
+    return _read_names(found)
 
 
-def _read_cached_function(function: Any) -> "Mapping[Any, Any]":
+def _read_cached_function(function: Any) -> "Entries":
     """Return the results that `functools.lru_cache` holds for arguments which have a name."""
     _, _, limit, size = function.cache_info()
     if not 0 < size <= _MAX_RESULTS:
-        return {"cache": _EMPTY}
+        return _read_names({"cache": _EMPTY})
     # Only the garbage collector can see them. With a limit, it lists each key before its result.
     held = get_referents(function)
     cache = [each for each in held if type(each) is dict and each is not function.__dict__][-1]
@@ -211,27 +222,25 @@ def _read_cached_function(function: Any) -> "Mapping[Any, Any]":
     )
     # An entry that a test removes before the first reading would otherwise leave no trace.
     sizes = {("size", key): len(value) for key, value in results.items() if type(value) is dict}
-    return Made(cache=Made({**results, **sizes}))
+    return _read_made({"cache": Made({**results, **sizes})})
 
 
-def _read_partial(function: Any) -> "Mapping[Any, Any]":
-    return {
-        name: getattr(functools.partial, name).__get__(function)
-        for name in ("func", "args", "keywords")
-    }
+def _read_partial(function: Any) -> "Entries":
+    names = ("func", "args", "keywords")
+    return _read_names({name: getattr(functools.partial, name).__get__(function) for name in names})
 
 
-def _read_array(array: Any) -> "Mapping[Any, Any]":
+def _read_array(array: Any) -> "Entries":
     # A memoryview would keep another thread from resizing it.
     is_numpy = hasattr(array, "nbytes")
     size = array.nbytes if is_numpy else len(array)
     content = b"" if size > _MAX_BYTES else array.tobytes() if is_numpy else bytes(array)
-    return Made(content=f"{array.shape if is_numpy else size} {crc32(content)}")
+    return _read_made({"content": f"{array.shape if is_numpy else size} {crc32(content)}"})
 
 
-def _read_proxy(proxy: Any) -> "Mapping[Any, Any]":
+def _read_proxy(proxy: Any) -> "Entries":
     (mapping,) = get_referents(proxy)
-    return _read_container(dict, mapping) if issubclass(type(mapping), dict) else {}
+    return _read_dict(mapping) if issubclass(type(mapping), dict) else read_nothing(mapping)
 
 
 def _is_plain_dict(member: Any) -> bool:
@@ -239,14 +248,15 @@ def _is_plain_dict(member: Any) -> bool:
 
 
 _READERS: "tuple[tuple[type, Reader], ...]" = (
-    (type, members_of),
-    (tuple, functools.partial(_read_container, tuple)),
-    (types.ModuleType, attributes),
+    (dict, _read_dict),
+    *((base, _members_reader(base, _PLACES)) for base in (list, tuple)),
+    *((base, _members_reader(base, _NO_PLACES)) for base in (set, frozenset, collections.deque)),
+    (type, lambda value: _read_names(members_of(value))),
+    (types.ModuleType, lambda value: _read_names(attributes(value))),
     (types.FunctionType, _read_function),
     (CACHED_FUNCTION, _read_cached_function),
     (types.MappingProxyType, _read_proxy),
     (types.SimpleNamespace, _read_attributes),
-    (frozenset, functools.partial(_read_container, frozenset)),
     (functools.partial, _read_partial),
-    (threading.local, lambda value: threading.local.__getattribute__(value, "__dict__")),
+    (threading.local, lambda each: _read_names(threading.local.__getattribute__(each, "__dict__"))),
 )

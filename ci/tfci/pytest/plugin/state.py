@@ -162,6 +162,6 @@ def _mark(key: Any, old: Any, new: Any) -> str:
 
 
 def _is_a_time(number: float) -> bool:
-    return any(
+    return number > _NOW - _A_WEEK and any(
         _NOW - _A_WEEK < number // unit < _NOW + _A_WEEK for unit in (1, 10**3, 10**6, 10**9)
     )

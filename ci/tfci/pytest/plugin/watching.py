@@ -45,7 +45,8 @@ _COMPILED_CLIENTS = frozenset(
 # These start programs only to learn about the machine.
 _MACHINE_QUERIES = ("platform", "ctypes.util", "uuid")
 _IMPORT_SYSTEM = ("importlib._bootstrap_external", "_frozen_importlib_external")
-_SOURCE_READERS = (*_IMPORT_SYSTEM, "linecache", "inspect")  # These look at every module's file.
+# These look at every module's file.
+_SOURCE_READERS = (*_IMPORT_SYSTEM, "linecache", "inspect", "_pytest._code.code")
 _LOOKUPS = ("get", "getenv", "__contains__")  # The functions of `os` that read one variable.
 # Many packages read these, and they differ between machines that run the same tests.
 _ABOUT_THE_MACHINE = re.compile(
