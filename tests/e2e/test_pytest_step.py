@@ -157,6 +157,13 @@ def test_a_failure_outside_the_tests_has_a_case(run, write, out, file, text, nam
     assert words in case["message"] + case["detail"]
 
 
+def test_a_crash_in_a_teardown_fails_that_test_and_not_the_one_before(run, write, out):
+    crash = "def test_crash(request): request.addfinalizer(lambda: os._exit(0))"
+    write("test_a.py", f"import os\ndef test_before(): pass\n{crash}\n")
+    assert run().exit_code == 1
+    assert outcomes(out) == {"test_a.test_before": "passed", "test_a.test_crash": "error"}
+
+
 def test_an_exit_in_a_teardown_fails_a_run_step_too(tfci, job, write, out):
     write(
         "test_a.py",

@@ -1,7 +1,7 @@
 """Reports what pytest collected, what it ran and why it ended.
 
 `collection.json` lists the tests that are to run. `events.jsonl` gets a line as each thing happens,
-so that it is whole up to the moment of a crash.
+so that it shows what was running at the moment of a crash.
 """
 
 import os
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     HookWrapper = Generator[None, Any, None]
 
 _MAX_TEXT = 1 << 20
+_SHORT_SECONDS = 0.01  # A shorter phase that has passed is written with the next event.
 
 
 class ReportingPlugin:
@@ -31,6 +32,7 @@ class ReportingPlugin:
         self._facts = facts
         self._pid = getpid()
         self._is_worker = hasattr(config, "workerinput")
+        self._unwritten = ""
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
         self._events = os.open(os.path.join(folder, "events.jsonl"), flags, 0o644)
         self._emit(event="configured", text=suite_name(config))
@@ -109,13 +111,22 @@ class ReportingPlugin:
     def _emit_report(self, report: Any) -> None:
         if self._is_worker:
             return
-        fields = {"node": report.nodeid, "when": str(report.when), "outcome": report.outcome}
-        fields.update(id=getattr(report, "tfci_id", ""), seconds=getattr(report, "duration", 0))
+        fields = {
+            "event": "report",
+            "id": getattr(report, "tfci_id", ""),
+            "node": report.nodeid,
+            "when": str(report.when),
+            "outcome": report.outcome,
+            "seconds": getattr(report, "duration", 0),
+        }
         if type(report).__name__.lower() == "subtestreport":
             fields["subtest"] = str(report.head_line)
         if report.outcome != "passed":
             fields.update(_describe(report))
-        self._emit(event="report", **fields)
+        if report.passed and "subtest" not in fields and fields["seconds"] < _SHORT_SECONDS:
+            self._unwritten += dumps(fields) + "\n"
+        else:
+            self._append(fields)
 
     def _emit(self, **fields: Any) -> None:
         """Write an event, unless this is a worker, whose controller sees the same one."""
@@ -124,8 +135,9 @@ class ReportingPlugin:
 
     def _append(self, fields: "dict[str, Any]") -> None:
         # These functions were bound on import, since a test may be mocking their modules.
+        earlier, self._unwritten = self._unwritten, ""
         if getpid() == self._pid:  # A test's forked child may return into pytest.
-            write(self._events, dumps(fields).encode() + b"\n")
+            write(self._events, f"{earlier}{dumps(fields)}\n".encode())
 
 
 def _places(items: "list[Any]") -> "Iterator[tuple[Any, str]]":
