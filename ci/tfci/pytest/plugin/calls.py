@@ -11,9 +11,9 @@ from .values import address
 
 _NAME = attrgetter("co_filename", "co_qualname" if sys.version_info >= (3, 11) else "co_name")
 _TOOL = 4  # One of the ids that `sys.monitoring` reserves for no kind of tool.
-# Before Python 3.12 every call and return costs about half a microsecond, so only the start of a
-# test is profiled. These limits keep that to under a tenth of the CPU time.
-_EVENTS_PER_SECOND, _FIRST_EVENTS = 100_000, 500_000
+# Before Python 3.12 every call and return costs up to a microsecond, so only the start of a test
+# is profiled. These limits keep that to about a twentieth of the CPU time.
+_EVENTS_PER_SECOND, _FIRST_EVENTS = 50_000, 500_000
 _MIN_EVENTS, _MAX_EVENTS = 300, 60_000
 
 _monitoring: Any = getattr(sys, "monitoring", None)
@@ -46,13 +46,13 @@ class CallTracer:
                 pending += (inner for inner in each.co_consts if isinstance(inner, CodeType))
                 _monitoring.set_local_events(_TOOL, each, _monitoring.events.PY_START)
 
-    def start(self) -> None:
-        """Start to collect."""
+    def start(self, *, is_repeat: bool = False) -> None:
+        """Start to collect. A repeat of a test is profiled only while there is time to spare."""
         self._depth += 1
         if self._depth == 1:
             self._drain()
             if not self._monitors and sys.getprofile() is None:
-                self._profile()
+                self._profile(is_repeat)
 
     def stop(self) -> None:
         """Stop collecting."""
@@ -91,8 +91,10 @@ class CallTracer:
             _monitoring.set_local_events(_TOOL, code, _monitoring.events.PY_START)
         return called
 
-    def _profile(self) -> None:
+    def _profile(self, is_repeat: bool) -> None:
         credit = _FIRST_EVENTS + (_clock() - self._started) * _EVENTS_PER_SECOND - self._events
+        if is_repeat and credit < _MAX_EVENTS:  # The rest is kept for new tests.
+            return
         limit = left = min(max(int(credit) // 8, _MIN_EVENTS), _MAX_EVENTS)
         codes = self._profiled
 

@@ -53,6 +53,7 @@ class RecordingPlugin:
         self._fixtures: dict[str, set[str]] = {}  # The names that each `tests` node asks for.
         self._defined: set[tuple[str, str, str]] = set()  # A fixture's node, file and name.
         self._writer: str | None = ""  # The test file that is running. Empty during collection.
+        self._last_function: Any = None  # The previous test, without its parameters.
         self._only_pytest_between = False  # See `_modules_between`.
         self._writes: list[tuple[str, dict[str, Any]]] = []
 
@@ -114,12 +115,14 @@ class RecordingPlugin:
         if self._only_pytest_between and getattr(item.runtest, "__func__", None) is _RUNTEST:
             yield
         else:
-            yield from self.pytest_pyfunc_call()
+            yield from self.pytest_pyfunc_call(item)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_pyfunc_call(self) -> "HookWrapper":
+    def pytest_pyfunc_call(self, pyfuncitem: Any) -> "HookWrapper":
         """Find the functions that a test calls. Starting here keeps pytest's own unprofiled."""
-        self._watcher.calls.start()
+        function = pyfuncitem.parent, getattr(pyfuncitem, "originalname", pyfuncitem.name)
+        self._watcher.calls.start(is_repeat=function == self._last_function)
+        self._last_function = function
         yield
         self._watcher.calls.stop()
 
