@@ -14,12 +14,12 @@ def called():
 
 
 @pytest.mark.parametrize(
-    ("credit", "is_repeat", "found"), [(0, False, True), (0, True, False), (10**6, True, True)]
+    ("credit", "min_events", "found"), [(0, 300, True), (0, 0, False), (10**6, 0, True)]
 )
-def test_only_a_repeat_is_passed_over_for_lack_of_time(monkeypatch, credit, is_repeat, found):
+def test_a_lack_of_time_leaves_only_the_minimum(monkeypatch, credit, min_events, found):
     monkeypatch.setattr(calls, "_FIRST_EVENTS", credit)
     tracer = calls.CallTracer()
-    tracer.start(is_repeat=is_repeat)
+    tracer.start(min_events)
     called()
     tracer.stop()
     assert ((__file__, "called") in tracer.take()) == found

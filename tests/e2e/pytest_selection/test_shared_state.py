@@ -193,6 +193,23 @@ def test_changed_code_meets_the_entry_that_an_earlier_file_leaves(record, tfci, 
     assert tfci("run", "j", "--base", "HEAD").exit_code == 1
 
 
+def test_an_edited_test_is_profiled_after_others_have_used_up_the_time(record, tfci, write):
+    files = {"test_a.py": a_test("shared.register('k')"), "test_b.py": a_test("1")}
+    record(files={**SHARED, **files})
+    write(
+        "test_b.py",
+        """
+        import pytest, shared, tfci_pytest.calls
+        tfci_pytest.calls._FIRST_EVENTS = -10**9
+        @pytest.mark.parametrize("is_last", [False, True])
+        def test_it(is_last):
+            for number in range(1000): abs(number)
+            if is_last: shared.register("k")
+        """,
+    )
+    assert tfci("run", "j", "--base", "HEAD").exit_code == 1
+
+
 def test_an_entry_that_the_change_does_not_use_runs_no_more_tests(record, tfci, write):
     record(files={**SHARED, "test_a.py": a_test("shared.register('k')"), "test_b.py": a_test("1")})
     write("test_b.py", a_test("2"))

@@ -94,7 +94,8 @@ def pytest_configure(config: Any) -> None:
         if step["stop"] is not None and not is_worker:
             register(StoppingPlugin(config, step["stop"]), "tfci-stopping")
         if _WATCHER:
-            register(RecordingPlugin(config, folder, _WATCHER), "tfci-recording")
+            changed = step["selection"]["changed"] if step["selection"] else []
+            register(RecordingPlugin(config, folder, _WATCHER, changed), "tfci-recording")
     elif not is_worker:  # xdist fails a session whose worker exits early.
         register(EarlyExitPlugin(folder), "tfci-early-exit")
 

@@ -14,7 +14,7 @@ _TOOL = 4  # One of the ids that `sys.monitoring` reserves for no kind of tool.
 # Before Python 3.12 every call and return costs up to a microsecond, so only the start of a test
 # is profiled. These limits keep that to about a twentieth of the CPU time.
 _EVENTS_PER_SECOND, _FIRST_EVENTS = 50_000, 500_000
-_MIN_EVENTS, _MAX_EVENTS = 300, 60_000
+FEW_EVENTS, MAX_EVENTS = 300, 60_000
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _clock = time.process_time
@@ -46,13 +46,13 @@ class CallTracer:
                 pending += (inner for inner in each.co_consts if isinstance(inner, CodeType))
                 _monitoring.set_local_events(_TOOL, each, _monitoring.events.PY_START)
 
-    def start(self, *, is_repeat: bool = False) -> None:
-        """Start to collect. A repeat of a test is profiled only while there is time to spare."""
+    def start(self, min_events: int) -> None:
+        """Start to collect. Beyond `min_events`, the profiler runs only if it has time to spare."""
         self._depth += 1
         if self._depth == 1:
             self._drain()
             if not self._monitors and sys.getprofile() is None:
-                self._profile(is_repeat)
+                self._profile(min_events)
 
     def stop(self) -> None:
         """Stop collecting."""
@@ -91,11 +91,11 @@ class CallTracer:
             _monitoring.set_local_events(_TOOL, code, _monitoring.events.PY_START)
         return called
 
-    def _profile(self, is_repeat: bool) -> None:
+    def _profile(self, min_events: int) -> None:
         credit = _FIRST_EVENTS + (_clock() - self._started) * _EVENTS_PER_SECOND - self._events
-        if is_repeat and credit < _MAX_EVENTS:  # The rest is kept for new tests.
+        if not min_events and credit < MAX_EVENTS:  # The rest is kept for other tests.
             return
-        limit = left = min(max(int(credit) // 8, _MIN_EVENTS), _MAX_EVENTS)
+        limit = left = min(max(int(credit) // 8, min_events), MAX_EVENTS)
         codes = self._profiled
 
         def profiler(frame: Any, event: str, _argument: Any) -> None:

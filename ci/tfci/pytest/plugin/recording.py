@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .calls import FEW_EVENTS, MAX_EVENTS
 from .choosing import is_marked_skip
 from .graph import portable_graph, portable_path
 from .installed import is_library, is_own
@@ -39,8 +40,10 @@ _MAX_CALLERS = 200  # For each function. Beyond that, only one test of each file
 class RecordingPlugin:
     """Records the dependencies of the tests that run in this process."""
 
-    def __init__(self, config: Any, folder: str, watcher: Watcher) -> None:
+    def __init__(self, config: Any, folder: str, watcher: Watcher, changed: "list[str]") -> None:
+        """`changed` has the files that differ under --base."""
         self._config = config
+        self._changed = set(changed)
         self._folder = folder
         self._watcher = watcher
         self._pid = os.getpid()
@@ -121,7 +124,7 @@ class RecordingPlugin:
     def pytest_pyfunc_call(self, pyfuncitem: Any) -> "HookWrapper":
         """Find the functions that a test calls. Starting here keeps pytest's own unprofiled."""
         function = pyfuncitem.parent, getattr(pyfuncitem, "originalname", pyfuncitem.name)
-        self._watcher.calls.start(is_repeat=function == self._last_function)
+        self._find_calls(0 if function == self._last_function else FEW_EVENTS)
         self._last_function = function
         yield
         self._watcher.calls.stop()
@@ -147,7 +150,7 @@ class RecordingPlugin:
             watcher.sources.fixtures[code] = node
         self._defined.add((node, file, fixturedef.argname))
         watcher.contexts.append(node)
-        watcher.calls.start()
+        self._find_calls(FEW_EVENTS)
         yield
         watcher.calls.stop()
         if fixturedef.scope in ("session", "package") and file and not is_library(file):
@@ -167,6 +170,10 @@ class RecordingPlugin:
         with suppress(Exception):  # tfci reports a missing record, and it must not fail the tests.
             if os.getpid() == self._pid and self._watcher.stop() and not is_library(root):
                 self._write()
+
+    def _find_calls(self, min_events: int) -> None:
+        # What an edited test calls decides whether it is repeated after other files.
+        self._watcher.calls.start(MAX_EVENTS if self._writer in self._changed else min_events)
 
     def _settle(self, called: "Iterable[str]" = ()) -> None:
         if os.getpid() == self._pid:  # A test's forked child may return into pytest.

@@ -276,6 +276,7 @@ class SelectorRun:
         reorder = self._reorder
         tests, files = rank_tests(affected, self._settings.root, base) if reorder else ({}, {})
         return {
+            "changed": affected.paths,
             "unaffected": sorted(self._unaffected),
             "leave_settings": affected.files_that_leave_settings,
             "read_written_files": affected.files_that_read_written_files(),
