@@ -210,6 +210,16 @@ def test_an_edited_test_is_profiled_after_others_have_used_up_the_time(record, t
     assert tfci("run", "j", "--base", "HEAD").exit_code == 1
 
 
+@pytest.mark.parametrize(
+    "start", ["[abs(number) for number in range(100_000)]", "__import__('sys').setprofile(None)"]
+)
+def test_an_edited_test_meets_an_entry_after_the_profiler_has_stopped(record, tfci, write, start):
+    files = {"test_a.py": a_test("shared.register('k')"), "test_b.py": a_test("1")}
+    record(files={**SHARED, **files})
+    write("test_b.py", a_test(f"{start}; shared.register('k')"))
+    assert tfci("run", "j", "--base", "HEAD").exit_code == 1
+
+
 def test_an_entry_that_the_change_does_not_use_runs_no_more_tests(record, tfci, write):
     record(files={**SHARED, "test_a.py": a_test("shared.register('k')"), "test_b.py": a_test("1")})
     write("test_b.py", a_test("2"))

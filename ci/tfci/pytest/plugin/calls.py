@@ -29,6 +29,7 @@ class CallTracer:
         self._profiled: dict[int, CodeType] = {}
         self._found: set[tuple[str, str]] = set()
         self._foreign: set[tuple[str, str]] = set()  # The functions known not to be the project's.
+        self.missed_some = False  # The profiler was off for some time since the last `take`.
         self._depth = 0
         self._started, self._events = _clock(), 0
         self._profiler: Any = None
@@ -60,6 +61,8 @@ class CallTracer:
         if not self._depth:
             if self._profiler and sys.getprofile() is self._profiler:
                 sys.setprofile(None)
+            elif not self._monitors:
+                self.missed_some = True
             self._events += self._count_events()
             self._count_events = int
             self._found.update(map(_NAME, (*self._drain(), *self._profiled.values())))
@@ -69,6 +72,7 @@ class CallTracer:
         """Return the file and the name of each function that was called since the last time."""
         found = self.so_far()
         self._found.clear()
+        self.missed_some = False
         return found
 
     def so_far(self) -> "list[tuple[str, str]]":

@@ -49,6 +49,7 @@ class RecordingPlugin:
         self._pid = os.getpid()
         self._tests: list[str] = []  # Their keys.
         self._marked_skip: list[str] = []
+        self._partly_profiled: set[str] = set()  # Test files.
         self._callers: dict[tuple[str, str], list[int]] = {}  # Indexes into the tests.
         self._last_file: dict[tuple[str, str], str] = {}
         self._paths: dict[str, str] = {}  # Of each `tests` node.
@@ -94,6 +95,8 @@ class RecordingPlugin:
         watcher.contexts[:] = [node]
         self._writer = file_of(id_of_node(item))
         yield
+        if watcher.calls.missed_some:
+            self._partly_profiled.add(file_of(id_of_node(item)))
         called = watcher.calls.take()
         self._settle(file for file, _ in called)
         watcher.contexts.clear()
@@ -172,7 +175,7 @@ class RecordingPlugin:
                 self._write()
 
     def _find_calls(self, min_events: int) -> None:
-        # What an edited test calls decides whether it is repeated after other files.
+        # An edited test whose calls are not all known is repeated after more files.
         self._watcher.calls.start(MAX_EVENTS if self._writer in self._changed else min_events)
 
     def _settle(self, called: "Iterable[str]" = ()) -> None:
@@ -217,6 +220,7 @@ class RecordingPlugin:
             "tests": self._tests,
             "marked_skip": self._marked_skip,
             "callers": callers,
+            "partly_profiled": sorted(self._partly_profiled),
             "writes": [self._writes],
             "saw_every_open": watcher.opens.is_complete,
         }

@@ -31,8 +31,8 @@ class Leftovers:
     def files_to_repeat(self) -> set[str]:
         """Return the files that passed without an earlier file's state, with that earlier file.
 
-        A file uses some state if it is new or edited and called the module that holds it, or if
-        it depends on a changed file that mentions the state's name.
+        A file uses some state if it is new or edited and may have called the module that holds it,
+        or if it depends on a changed file that mentions the state's name.
         """
         collection, places = self._collection, self._places
         words = {f"file:{p}": self._words([p]) for p in self._affected.paths if p.endswith(".py")}
@@ -43,7 +43,7 @@ class Leftovers:
             # The other tests that were moved have passed after those files, in the recorded run.
             missed = places if is_edited and reader in collection.moved else collection.left_out
             earlier = {file for file in missed if places[file] < places[reader]}
-            called = self._called_by([reader]) if is_edited else set()
+            called = self._maybe_called_by(reader) if is_edited else set()
             found = [
                 each
                 for each in (lasting if earlier else ())
@@ -107,6 +107,12 @@ class Leftovers:
         """Return the nodes of some test files, and of the modules whose functions they called."""
         nodes = (node for file in files for node in self._edges.get(f"tests:{file}", ()))
         return {node for node in nodes if node.startswith("file:") and node.endswith(".py")}
+
+    def _maybe_called_by(self, file: str) -> set[str]:
+        """Return the same, or all that the file depends on if some of its calls are unknown."""
+        if self._now and file in self._now.partly_profiled:
+            return visible_to([file], self._edges) - {SESSION}
+        return self._called_by([file])
 
     def _words(self, files: Iterable[str]) -> set[str]:
         return {word for file in files for word in re.findall(r"\w+", read_text(self._root / file))}

@@ -32,6 +32,7 @@ class Record(msgspec.Struct, kw_only=True):
     import_paths: list[str]
     tests: list[str]  # The key of each test that ran.
     callers: dict[str, dict[str, list[int]]]  # By file and function: indexes into `tests`.
+    partly_profiled: list[str] = []  # The test files that may have made other calls too.
     marked_skip: list[str] = []  # The keys of the tests that a decorator skipped.
     # For each process, in order: a test file, and what it left changed. See `plugin/state.py`.
     writes: list[list[tuple[str, Writes]]]
@@ -113,6 +114,7 @@ def merge(records: Sequence[Record]) -> Record:
         first.tests += other.tests
         first.passed += other.passed
         first.marked_skip += other.marked_skip
+        first.partly_profiled += other.partly_profiled
         first.created += other.created
         first.searched = list({*first.searched, *other.searched})
         first.import_paths = list({*first.import_paths, *other.import_paths})
